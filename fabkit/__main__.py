@@ -1,0 +1,3 @@
+from fabkit.cli.main import main
+
+main()

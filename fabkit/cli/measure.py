@@ -1,0 +1,5 @@
+"""Commands that read and analyse measurements."""
+
+from collections.abc import Callable
+
+COMMANDS: list[Callable[..., None]] = []

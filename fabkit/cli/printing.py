@@ -1,0 +1,5 @@
+"""Commands that make printable parts."""
+
+from collections.abc import Callable
+
+COMMANDS: list[Callable[..., None]] = []

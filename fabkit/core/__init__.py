@@ -1,0 +1,1 @@
+"""Records and NumPy-only building blocks that every stage shares."""

@@ -1,0 +1,42 @@
+"""What every table of the design file has in common."""
+
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
+
+
+class Section(BaseModel):
+    """A frozen table. Each attribute's docstring becomes its comment in a written design file."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                near = get_close_matches(key.lower(), cls.model_fields, n=1)
+                mend = (
+                    f"did you mean '{near[0]}'?" if near else f"use {', '.join(cls.model_fields)}"
+                )
+                raise ValueError(f"unknown key '{key}'; {mend}")
+        return values
+
+
+def at_least_mm(least: float) -> AfterValidator:
+    """Refuse a length that no printed part has, which is nearly always one given in metres."""
+
+    def check(value: float) -> float:
+        if value >= least:
+            return value
+        if value * 1000 >= least:
+            raise ValueError(
+                f"{value:g} mm is under the least of {least:g} mm and looks like metres; "
+                f"lengths are in millimetres, so write {value * 1000:g}"
+            )
+        raise ValueError(f"must be at least {least:g} mm, not {value:g}")
+
+    return AfterValidator(check)

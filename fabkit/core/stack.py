@@ -1,0 +1,37 @@
+"""A design together with its layers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fabkit.core.design import Design
+from fabkit.core.errors import FabkitError
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Layers as (layers, rows, columns), in the order that the light meets them."""
+
+    design: Design
+    thickness_mm: np.ndarray
+    """Resin at each pixel, base included."""
+    phase_rad: np.ndarray | None = None
+    """The ideal screens, if the layers were designed as such."""
+    known_diffuser_seeds: tuple[int, ...] = ()
+    """The last diffusers met in training, for `Design.diffuser_height_mm`."""
+
+    def __post_init__(self) -> None:
+        wanted = (self.design.layer_count, *self.design.grid.shape)
+        for name, layers in (("thickness", self.thickness_mm), ("phase", self.phase_rad)):
+            if layers is None:
+                continue
+            if layers.shape != wanted:
+                raise FabkitError(
+                    f"the {name} has shape {layers.shape}, but the design's layers, rows and "
+                    f"columns are {wanted}"
+                )
+            if not np.isfinite(layers).all():
+                layer, row, column = np.argwhere(~np.isfinite(layers))[0]
+                raise FabkitError(
+                    f"the {name} of layer {layer + 1} is not a number at row {row}, column {column}"
+                )

@@ -1,0 +1,1 @@
+"""From maps and dimensions to printable solids."""

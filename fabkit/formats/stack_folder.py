@@ -1,0 +1,61 @@
+"""The files that runs and kits share: the design and its layers."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from fabkit.core.errors import FabkitError
+from fabkit.core.stack import Stack
+from fabkit.formats.atomic import new_file, write_text
+from fabkit.formats.design_file import design_toml, read_design
+
+DESIGN_FILE, LAYERS_FILE = "design.toml", "layers.json"
+THICKNESS_FILE, PHASE_FILE = "thickness.npy", "phase.npy"
+FORMAT_VERSION = 1
+
+
+def write_stack(folder: Path, stack: Stack) -> None:
+    """The thickness comes last, so a folder that has it is complete."""
+    write_text(folder / DESIGN_FILE, design_toml(stack.design), force=True)
+    about = {
+        "format_version": FORMAT_VERSION,
+        "has_phase": stack.phase_rad is not None,
+        "known_diffuser_seeds": stack.known_diffuser_seeds,
+    }
+    write_text(folder / LAYERS_FILE, json.dumps(about, indent=2) + "\n", force=True)
+    for name, layers in ((PHASE_FILE, stack.phase_rad), (THICKNESS_FILE, stack.thickness_mm)):
+        if layers is not None:
+            with new_file(folder / name, force=True) as draft:
+                np.save(draft, layers)
+
+
+def _read_layers(path: Path) -> np.ndarray:
+    try:
+        # Mapping checks the header against the file's size before any memory is taken.
+        return np.array(np.load(path, mmap_mode="r"), dtype=float)
+    except (ValueError, EOFError) as error:
+        raise FabkitError(f"{path}: not a complete array of numbers ({error})") from None
+
+
+def read_stack(folder: Path) -> Stack:
+    if not (folder / THICKNESS_FILE).is_file():
+        raise FabkitError(
+            f"{folder}: holds no {THICKNESS_FILE}; if its training was stopped, "
+            "finish it with `fabkit train --resume`"
+        )
+    try:
+        about = json.loads((folder / LAYERS_FILE).read_bytes())
+        version, has_phase = about["format_version"], about["has_phase"]
+        seeds = tuple(map(int, about["known_diffuser_seeds"]))
+    except (ValueError, KeyError, TypeError) as error:
+        raise FabkitError(f"{folder / LAYERS_FILE}: damaged ({error})") from None
+    if version != FORMAT_VERSION:
+        raise FabkitError(f"{folder}: written in format {version} by a newer fabkit; upgrade")
+    design = read_design(folder / DESIGN_FILE)
+    thickness = _read_layers(folder / THICKNESS_FILE)
+    phase = _read_layers(folder / PHASE_FILE) if has_phase else None
+    try:
+        return Stack(design, thickness, phase, seeds)
+    except FabkitError as error:
+        raise FabkitError(f"{folder}: {error}") from None

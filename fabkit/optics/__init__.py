@@ -1,0 +1,1 @@
+"""Wave propagation through thin screens and printed plates (torch)."""

@@ -1,0 +1,1 @@
+"""Object sources, losses and the training loop (torch)."""

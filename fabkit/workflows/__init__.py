@@ -1,0 +1,1 @@
+"""Whole jobs, which join computing, files and reports."""

@@ -1,0 +1,80 @@
+"""From phase to the thickness of resin that delays the light by as much."""
+
+import math
+
+import numpy as np
+
+from fabkit.core.design import Design
+
+TURN = 2 * np.pi
+CUT_CANDIDATES = 720
+
+
+def snap(thickness_mm: np.ndarray, layer_height_mm: float) -> np.ndarray:
+    """The nearest whole numbers of print layers. A layer height of 0 changes nothing."""
+    if not layer_height_mm:
+        return thickness_mm
+    return (np.rint(thickness_mm / layer_height_mm) * layer_height_mm).round(9)
+
+
+def least_wrapping_cut(phase_rad: np.ndarray, weight: np.ndarray | None = None) -> float:
+    """The phase at which to wrap so that the least wall is added where `weight` is.
+
+    Two neighbours get a wall when the cut falls on the short arc between their phases.
+    """
+    light = np.ones(phase_rad.shape) if weight is None else np.asarray(weight, float)
+    bins = np.floor(phase_rad / TURN % 1 * CUT_CANDIDATES).astype(np.int64) % CUT_CANDIDATES
+    change = np.zeros(2 * CUT_CANDIDATES + 1)
+    for before, after in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):
+        low, high = np.minimum(bins[before], bins[after]), np.maximum(bins[before], bins[after])
+        round_the_back = high - low > CUT_CANDIDATES // 2
+        start = np.where(round_the_back, high, low).ravel()
+        end = np.where(round_the_back, low + CUT_CANDIDATES, high).ravel()
+        added_wall = (CUT_CANDIDATES - 2 * (end - start)) * (light[before] + light[after]).ravel()
+        change += np.bincount(start + 1, added_wall, len(change))
+        change -= np.bincount(end + 1, added_wall, len(change))
+    cost = change.cumsum()[:-1].reshape(2, -1).sum(0)
+    # Among equally good cuts, one just under a used phase keeps the plate thin.
+    best = cost <= cost.min() + 1e-9 * cost.max()
+    used = np.bincount(bins.ravel(), minlength=CUT_CANDIDATES) > 0
+    return float(np.argmax(best * (1 + used))) * TURN / CUT_CANDIDATES
+
+
+def phase_to_thickness(
+    phase_rad: np.ndarray,
+    *,
+    wave_mm: float,
+    base_mm: float,
+    layer_height_mm: float,
+    weight: np.ndarray | None = None,
+) -> np.ndarray:
+    """One map wrapped into one wave of relief on a base, in whole print layers (0: unsnapped).
+
+    `wave_mm` is the wavelength divided by the index step. A constant phase changes no image, so
+    it is chosen to wrap least where `weight`, the light on the plate, is.
+    """
+    phase_rad = np.asarray(phase_rad, float)
+    turns = (phase_rad - least_wrapping_cut(phase_rad, weight)) / TURN
+    relief = (turns + 1e-12) % 1 * wave_mm
+    if layer_height_mm:
+        # The levels lie on a circle: the gap from the highest to a whole wave is shared equally.
+        highest = (math.ceil(wave_mm / layer_height_mm - 1e-6) - 1) * layer_height_mm
+        relief = np.clip(relief - (wave_mm - highest) / 2, 0, highest)
+        relief = snap(relief, layer_height_mm)
+    return snap(base_mm + relief, layer_height_mm)
+
+
+def diffuser_thickness(design: Design, seed: int) -> np.ndarray:
+    """The diffuser with this seed, wrapped to one wave so that it stacks like a layer."""
+    return phase_to_thickness(
+        design.diffuser_height_mm(seed) * TURN / design.wave_mm,
+        wave_mm=design.wave_mm,
+        base_mm=design.plates.base_mm,
+        layer_height_mm=design.printer.layer_height_mm,
+    )
+
+
+def unwrapped_diffuser_thickness(design: Design, seed: int) -> np.ndarray:
+    """The same diffuser at its full depth, with its lowest point on the base."""
+    height = design.diffuser_height_mm(seed)
+    return snap(design.plates.base_mm + height - height.min(), design.printer.layer_height_mm)

@@ -1,0 +1,74 @@
+"""What a detector with a rectangular aperture reads from a picture of flat pixels."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fabkit.core.grid import Grid, centres_mm
+from fabkit.core.scan import Scan
+from fabkit.core.scan_plan import ScanPlan
+
+
+def _running_sums(values: np.ndarray) -> np.ndarray:
+    sums = np.zeros((values.shape[0] + 1, values.shape[1] + 1))
+    sums[1:, 1:] = values.cumsum(0).cumsum(1)
+    return sums
+
+
+def _edges(position: np.ndarray, width: float, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Four indices into running sums, and the weights that give the mean over `width` pixels."""
+    ends = np.clip(np.stack([position - width / 2, position + width / 2]), 0, count)
+    whole = np.minimum(ends.astype(np.intp), count - 1)
+    share = ends - whole
+    weights = np.stack([share[0] - 1, 1 - share[1], -share[0], share[1]]) / width
+    return np.concatenate([whole, whole + 1]), weights
+
+
+class Detector:
+    """Reads one picture at any points: the exact mean over the aperture, in constant time each."""
+
+    def __init__(self, picture: Scan, width_mm: float, height_mm: float, dark_beyond: bool = True):
+        """Beyond the picture lies darkness or, without `dark_beyond`, the unknown (NaN)."""
+        self._picture = picture
+        self._size = width_mm / picture.step_x_mm, height_mm / picture.step_y_mm
+        known = picture.measured
+        self._sums = _running_sums(np.where(known, picture.values, 0))
+        self._known = None if dark_beyond and known.all() else _running_sums(known)
+
+    def read(self, x_mm: np.ndarray, y_mm: np.ndarray) -> np.ndarray:
+        """Readings at points given as 2-D arrays that broadcast together."""
+        picture = self._picture
+        left, _, _, top = picture.extent_mm
+        rows, down = _edges((top - y_mm) / picture.step_y_mm, self._size[1], len(picture.y_mm))
+        columns, across = _edges(
+            (x_mm - left) / picture.step_x_mm, self._size[0], len(picture.x_mm)
+        )
+
+        def mean(sums: np.ndarray) -> np.ndarray:
+            if y_mm.shape[1] == 1 and x_mm.shape[0] == 1:  # a plain grid takes one axis at a time
+                lines = (sums[rows[..., 0]] * down).sum(0)
+                return (lines[:, columns[:, 0]] * across[:, 0]).sum(1)
+            flat, starts = sums.ravel(), rows * sums.shape[1]
+            return sum(down[i] * (flat[starts[i] + columns] * across).sum(0) for i in range(4))
+
+        readings = mean(self._sums)
+        if self._known is None:
+            return readings
+        known = mean(self._known)
+        return np.where(known > 0.999, readings / np.maximum(known, 0.999), np.nan)
+
+
+def sample_picture(picture: np.ndarray, grid: Grid, plan: ScanPlan) -> Scan:
+    """A picture on the design's grid as the planned scan would see it, without noise."""
+    x_mm, y_mm = centres_mm(plan.columns, plan.step_mm), -centres_mm(plan.rows, plan.step_mm)
+    detector = Detector(
+        Scan.centred(picture, grid.pitch_mm), plan.detector_width_mm, plan.detector_height_mm
+    )
+    return Scan(detector.read(x_mm[None, :], y_mm[:, None]), x_mm, y_mm, simulated=True)
+
+
+def simulate_scan(intensity: np.ndarray, grid: Grid, plan: ScanPlan, seed: int = 0) -> Scan:
+    """The planned scan of a simulated image, with the plan's Gaussian noise."""
+    scan = sample_picture(intensity, grid, plan)
+    noise = np.random.default_rng(seed).standard_normal(scan.values.shape)
+    return replace(scan, values=scan.values + plan.noise * scan.values.max() * noise)

@@ -1,0 +1,166 @@
+"""The numeric arrays in a file of any common kind."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import numpy as np
+
+from fabkit.core.errors import FabkitError
+from fabkit.formats.images import IMAGE_SUFFIXES, check_size, read_pixels
+from fabkit.formats.matrix import table_matrix
+from fabkit.formats.table import read_tables
+from fabkit.formats.text import check_file, damage_named
+
+NUMERIC_KINDS = "biufc"
+LISTED_CANDIDATES = 12
+Item = TypeVar("Item")
+
+
+def _npy_array(file: IO[bytes], path: Path) -> np.ndarray | None:
+    """None for an array of objects, which is never unpickled."""
+    header = np.lib.format
+    old = header.read_magic(file) == (1, 0)
+    shape, _, dtype = (header.read_array_header_1_0 if old else header.read_array_header_2_0)(file)
+    check_size(path, (*shape, dtype.itemsize // 8) if dtype.itemsize > 16 else shape)
+    file.seek(0)
+    return None if dtype.hasobject else header.read_array(file, allow_pickle=False)
+
+
+def _npy(path: Path) -> Any:
+    with path.open("rb") as file:
+        array = _npy_array(file, path)
+    if array is None:
+        raise FabkitError(
+            f"{path}: holds pickled Python objects, and loading them could run code; "
+            "save plain arrays with numpy.save or numpy.savez"
+        )
+    return array
+
+
+def _npz(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        members = [name for name in archive.namelist() if name.endswith(".npy")]
+        return {name[:-4]: _npy_array(archive.open(name), path) for name in members}
+
+
+def _hdf5(path: Path, load: bool = True) -> Any:
+    import h5py
+
+    arrays = {}
+
+    def visit(name: str, item: Any) -> None:
+        if isinstance(item, h5py.Dataset) and item.shape is not None:
+            check_size(path, item.shape, name)
+            if load and (item.dtype.kind in NUMERIC_KINDS or item.dtype.names):
+                unit = item.attrs.get("units", item.attrs.get("unit", ""))
+                unit = unit.decode(errors="replace") if isinstance(unit, bytes) else unit
+                arrays[f"{name} [{unit}]" if isinstance(unit, str) and unit else name] = item[()]
+
+    with h5py.File(path, "r") as file:
+        file.visititems(visit)
+    return arrays
+
+
+def _mat(path: Path) -> Any:
+    import h5py
+    from pymatreader import read_mat
+    from scipy.io import whosmat
+
+    if h5py.is_hdf5(path):
+        _hdf5(path, load=False)
+    else:
+        for name, shape, _ in whosmat(path):
+            check_size(path, shape, name)
+    with warnings.catch_warnings(action="ignore"):
+        return {name: item for name, item in read_mat(path).items() if not name.startswith("__")}
+
+
+def _torch(path: Path) -> Any:
+    from fabkit.formats.torch_file import read_torch
+
+    return read_torch(path)
+
+
+_READERS: dict[str, tuple[str, Callable[[Path], Any]]] = {
+    ".npy": ("an NPY file", _npy),
+    ".npz": ("an NPZ file", _npz),
+    ".mat": ("a MAT file", _mat),
+    **dict.fromkeys((".h5", ".hdf5", ".hdf", ".he5", ".nxs"), ("an HDF5 file", _hdf5)),
+    **dict.fromkeys((".pt", ".pth", ".ckpt"), ("a torch file", _torch)),
+    **dict.fromkeys(IMAGE_SUFFIXES, ("an image", read_pixels)),
+}
+BINARY_SUFFIXES = tuple(_READERS)
+
+
+def _flatten(item: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
+    """Every array in nested structs, cells and dictionaries, under its dotted name."""
+    if isinstance(item, np.ndarray | np.generic) and item.dtype.names:
+        item = {field: item[field] for field in item.dtype.names}
+    elif isinstance(item, np.ndarray) and item.dtype.hasobject:
+        item = list(item.ravel())
+    if isinstance(item, Mapping | list):
+        for key, inner in item.items() if isinstance(item, Mapping) else enumerate(item):
+            yield from _flatten(inner, f"{name}.{key}" if name else str(key))
+    elif isinstance(item, np.ndarray | np.number | int | float | complex):
+        array = np.asarray(item)
+        if array.dtype.kind in NUMERIC_KINDS and array.size:
+            yield name, array
+
+
+def read_arrays(path: str | Path) -> dict[str, np.ndarray]:
+    """Every numeric array by name, in its stored type. A lone array has the file's name.
+
+    MATLAB's arrays keep their rows and columns. Text and sheets lose their titles and labels.
+    """
+    path = Path(path)
+    if path.suffix.lower() not in _READERS:
+        tables = read_tables(path)
+        return {name or path.stem: table_matrix(table).values for name, table in tables.items()}
+    check_file(path)
+    kind, reader = _READERS[path.suffix.lower()]
+    with damage_named(path, kind):
+        arrays = {name or path.stem: array for name, array in _flatten(reader(path), "")}
+    if not arrays:
+        raise FabkitError(f"{path}: holds no array of numbers")
+    return arrays
+
+
+def list_arrays(arrays: Mapping[str, np.ndarray]) -> str:
+    listed = [
+        f"{name} ({' x '.join(map(str, array.shape)) or 1})" for name, array in arrays.items()
+    ]
+    more = len(listed) - LISTED_CANDIDATES
+    return ", ".join(listed[:LISTED_CANDIDATES]) + (f" and {more} more" if more > 0 else "")
+
+
+def matching_name(names: Mapping[str, Item], key: str) -> str | None:
+    """The name that `key` gives exactly, or else alone in another case or without group or unit."""
+    if key in names:
+        return key
+    tail = re.compile(rf"(.*[./])?{re.escape(key.strip('/'))}( \[.*\])?", re.IGNORECASE)
+    matches = [name for name in names if tail.fullmatch(name)]
+    return matches[0] if len(matches) == 1 else None
+
+
+def maps_among(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The arrays that extend in at least two directions."""
+    return {name: array for name, array in arrays.items() if np.squeeze(array).ndim >= 2}
+
+
+def read_array(path: str | Path, key: str | None = None) -> np.ndarray:
+    """The array named `key`, or the file's only map. Scalars and vectors beside it don't count."""
+    arrays = read_arrays(path)
+    if key is not None:
+        if name := matching_name(arrays, key):
+            return arrays[name]
+        raise FabkitError(f"{path}: no array is named '{key}'; --key takes {list_arrays(arrays)}")
+    candidates = maps_among(arrays) or arrays
+    if len(candidates) > 1:
+        raise FabkitError(
+            f"{path}: holds several arrays: {list_arrays(candidates)}; choose one with --key"
+        )
+    return next(iter(candidates.values()))

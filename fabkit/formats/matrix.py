@@ -1,0 +1,72 @@
+"""A table read as a matrix, apart from any labels along its top and left."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fabkit.core.errors import FabkitError
+from fabkit.formats.table import Table
+from fabkit.formats.text import decimal_mark, is_number, to_number
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    values: np.ndarray
+    column_labels: np.ndarray | None = None
+    row_labels: np.ndarray | None = None
+    corner: str = ""
+    """The text where the labels meet, which may hold their unit."""
+
+
+def evenly_spaced(labels: np.ndarray) -> bool:
+    if len(labels) < 2 or not np.isfinite(labels).all():
+        return False
+    steps = np.diff(labels)
+    return bool(np.abs(steps - steps.mean()).max() < 0.25 * abs(steps.mean()))
+
+
+def counts_from_start(labels: np.ndarray) -> bool:
+    """Whether labels are 0, 1, 2 ... or 1, 2, 3 ..., as a data frame's index is."""
+    return labels[0] in (0, 1) and bool((np.diff(labels) == 1).all())
+
+
+def _stands_apart(labels: np.ndarray, neighbours: np.ndarray) -> bool:
+    """The edge of a ramp is evenly spaced too, but so is the line beside it."""
+    return len(labels) > 2 and evenly_spaced(labels) and not evenly_spaced(neighbours)
+
+
+def split_labels(values: np.ndarray) -> Matrix:
+    """Take off a first row and column that hold coordinates or an index."""
+    if min(values.shape) < 3:
+        return Matrix(values)
+    top, left = values[0], values[1:, 0]
+    if np.isnan(top[-1]) and evenly_spaced(top[:-1]) and evenly_spaced(left):
+        return Matrix(values[1:, 1:], top[:-1], left)  # the corner cell was left out
+    if evenly_spaced(top[1:]) and evenly_spaced(left):
+        apart = _stands_apart(top[1:], values[1, 1:]) and _stands_apart(left, values[1:, 1])
+        if np.isnan(top[0]) or (apart and top[0] in (0, len(left), len(top) - 1)):
+            return Matrix(values[1:, 1:], top[1:], left)
+    if len(top) > 3 and counts_from_start(top) and (values[1:] % 1 > 0).any():
+        return Matrix(values[1:], top) if _stands_apart(top, values[1]) else Matrix(values)
+    return Matrix(values)
+
+
+def table_matrix(table: Table) -> Matrix:
+    filled = np.flatnonzero(~np.isnan(table.values).all(0))
+    if not len(filled):
+        raise FabkitError(f"{table.source}: holds no numbers")
+    for column, cell in table.text_columns.items():
+        if filled[0] < column < filled[-1] or (cell[:1] in "(+-0123456789" and column > 0):
+            table.refuse_spoilt(column)
+    start = min(filled[0], max(table.text_columns, default=-1) + 1) if filled[0] > 1 else filled[0]
+    end = filled[-1] + 1 if table.text_columns else None
+    values, names = table.values[:, start:end], table.names[start:end]
+    if len(names) > 2 and all(map(is_number, names[1:])):
+        decimal = decimal_mark(names) or ("," if "," in "".join(names[1:]) else ".")
+        labels = np.array([to_number(name, decimal) for name in names if is_number(name)])
+        if len(labels) < len(names):
+            return Matrix(values[:, 1:], labels, values[:, 0], names[0])
+        return Matrix(values, labels)
+    if len(names) > 2 and not names[0] and all(names[1:]) and counts_from_start(values[:, 0]):
+        return Matrix(values[:, 1:])
+    return split_labels(values)

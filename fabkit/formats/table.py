@@ -1,0 +1,223 @@
+"""Tables of numbers in text files and spreadsheets, as instruments and people save them."""
+
+import io
+import re
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from fabkit.core.errors import FabkitError
+from fabkit.formats.table_layout import Layout, column_names, find_layout, first_row, is_comment
+from fabkit.formats.text import (
+    NO_VALUE,
+    decimal_mark,
+    is_missing,
+    is_number,
+    read_texts,
+    split_cells,
+    to_number,
+)
+
+MAX_COLUMNS = 20_000
+MAX_PREAMBLE_LINES = 5_000
+HEAD_CHARACTERS = 2_000_000
+_COMPLEX = re.compile(r"\(?[-+]?[\d.]+(e[-+]?\d+)?\s*[-+]\s*[\d.]+(e[-+]?\d+)?[ij]\)?", re.I)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    source: str
+    """The file, and the sheet if there are several, for messages."""
+    names: list[str]
+    """One for each column; "" where the file gives none."""
+    values: np.ndarray
+    """(rows, columns), NaN where a cell is empty or its column holds text."""
+    lines: np.ndarray
+    """Each row's line in the file, from 1."""
+    preamble: list[str] = field(default_factory=list)
+    text_columns: dict[int, str] = field(default_factory=dict)
+    """The first cell of each column that holds text."""
+    notes: dict[int, str] = field(default_factory=dict)
+    """Lines of text among and below the rows, by line number."""
+
+    def label(self, column: int) -> str:
+        return f"'{self.names[column]}'" if self.names[column] else f"column {column + 1}"
+
+    def refuse_spoilt(self, column: int) -> None:
+        """Explain a column that should hold numbers and doesn't."""
+        if column in self.text_columns:
+            raise _not_a_number(self.source, self.lines[0], column, self.text_columns[column])
+        if np.isnan(self.values[:, column]).all():
+            raise FabkitError(f"{self.source}: {self.label(column)} has no values")
+
+
+def read_tables(path: Path) -> dict[str, Table]:
+    """A text file's table under the name "", or the table on each sheet that has one."""
+    texts = read_texts(path)
+    tables = {
+        name: table
+        for name, text in texts.items()
+        if (table := parse_table(text, f"{path}, sheet {name}" if len(texts) > 1 else str(path)))
+    }
+    if not tables:
+        raise FabkitError(
+            f"{path}: holds no rows of plain numbers; write each number in a cell of its own, "
+            "with units in the heading"
+        )
+    return tables
+
+
+def read_table(path: Path) -> Table:
+    """The only table of a file."""
+    tables = read_tables(path)
+    if len(tables) > 1:
+        raise FabkitError(f"{path}: sheets {', '.join(tables)} all hold numbers; keep only one")
+    return next(iter(tables.values()))
+
+
+def parse_table(text: str, source: str) -> Table | None:
+    head = text[:HEAD_CHARACTERS].split("\n", MAX_PREAMBLE_LINES)
+    if len(text) > HEAD_CHARACTERS or len(head) > MAX_PREAMBLE_LINES:
+        head.pop()
+    layout = find_layout(head[:: max(1, len(head) // 200)] + head[-20:] if head[200:] else head)
+    start = first_row(head, layout) if layout else None
+    if layout is None or start is None:
+        return None
+    if layout.width > MAX_COLUMNS:
+        raise FabkitError(f"{source}: over the limit of {MAX_COLUMNS:,} columns")
+    preamble = head[:start]
+    body = text[sum(map(len, preamble)) + start :]
+    notes: dict[int, str] = {}
+    values, rows = _parse_clean(body, layout) or _parse_untidy(
+        body, layout, preamble, source, notes
+    )
+    if not len(rows):
+        return None
+    width = values.shape[1]
+    names = (column_names(preamble, layout) + [""] * width)[:width]
+    first = split_cells(head[start], layout.separator) + [""] * width
+    text_columns = {column: first[column] for column in sorted(layout.text_columns)}
+    return Table(source, names, values, rows + start + 1, preamble, text_columns, notes)
+
+
+def _parse_clean(body: str, layout: Layout) -> tuple[np.ndarray, np.ndarray] | None:
+    """The fast way, for a body of nothing but rows. Returns them and their offsets in lines."""
+    import pandas
+
+    first = body[: body.find("\n")] if "\n" in body else body
+    width = max(layout.width, first.count(layout.separator) + 1 if layout.separator != " " else 0)
+    if width > MAX_COLUMNS or (layout.decimal is None and layout.separator != "," and "," in first):
+        return None
+    try:
+        with warnings.catch_warnings(action="error"):
+            frame = pandas.read_csv(
+                io.BytesIO(body.encode()),
+                sep=r"\s+" if layout.separator == " " else layout.separator,
+                decimal=layout.decimal or ".",
+                header=None,
+                names=range(width),
+                index_col=False,
+                dtype=dict.fromkeys(range(width), float) | dict.fromkeys(layout.text_columns, str)
+                if layout.text_columns
+                else float,
+                na_values=NO_VALUE,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+            )
+    except (ValueError, TypeError, Warning):
+        return None
+    for column in layout.text_columns:
+        frame[column] = np.nan
+    values = frame.to_numpy(float)
+    while values.shape[1] > layout.width and np.isnan(values[:, -1]).all():
+        values = values[:, :-1]
+    rows = np.arange(len(values))
+    if len(empty := np.flatnonzero(np.isnan(values).all(1))):
+        lines = body.split("\n")
+        blank = [row for row in empty if not any(split_cells(lines[row], layout.separator))]
+        values, rows = np.delete(values, blank, 0), np.delete(rows, blank)
+    return values, rows
+
+
+def _parse_untidy(
+    body: str, layout: Layout, preamble: list[str], source: str, notes: dict[int, str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Cell by cell: passes over notes between the rows, and names the cell that is at fault."""
+    headings = {cells[0] for line in preamble if (cells := split_cells(line, layout.separator))}
+    headings = {cell for cell in headings if not is_missing(cell) and not is_number(cell)}
+    wanted = layout.width - len(layout.text_columns | layout.blank_columns)
+    table, rows, first_line = [], [], len(preamble) + 1
+    for row, line in enumerate(body.split("\n")):
+        cells = split_cells(line, layout.separator)
+        if not cells:
+            continue
+        wordy = not is_missing(cells[0]) and not is_number(cells[0])
+        if is_comment(line) or (
+            wordy
+            and not layout.holds_data(cells)
+            and (cells[0] in headings or sum(map(is_number, cells)) < max(2, wanted - 1))
+        ):
+            notes[row + first_line] = line
+            continue
+        table.append(cells)
+        rows.append(row)
+    width = max([layout.width, *(_numeric_width(cells, layout) for cells in table)])
+    if width > layout.width and not layout.blank_columns and len(table) > 2:
+        longer = [row for row, cells in zip(rows, table, strict=True) if len(cells) >= width]
+        if len(longer) == 1:
+            raise FabkitError(
+                f"{source}: line {longer[0] + first_line} has {width} cells where the others have "
+                f"{layout.width}; mend or remove it"
+            )
+    if width > MAX_COLUMNS:
+        raise FabkitError(f"{source}: over the limit of {MAX_COLUMNS:,} columns")
+    values = np.full((len(table), width), np.nan)
+    lines = np.array(rows, int) + first_line
+    for column in set(range(width)) - layout.text_columns:
+        cells = [row[column] if column < len(row) else "" for row in table]
+        if column not in layout.blank_columns or any(map(is_number, cells)):
+            values[:, column] = _column_numbers(cells, layout, source, lines, column)
+    return values, lines - first_line
+
+
+def _numeric_width(cells: list[str], layout: Layout) -> int:
+    """Remarks typed beside a row don't widen the table."""
+    return len(cells) if len(cells) > layout.width and is_number(cells[-1]) else 0
+
+
+def _column_numbers(
+    cells: list[str], layout: Layout, source: str, lines: np.ndarray, column: int
+) -> np.ndarray:
+    joined = "".join(cells)
+    if "_" not in joined and (layout.decimal != "," or "." not in joined):
+        try:
+            return np.array(cells, float)
+        except ValueError:
+            pass
+    decimal = decimal_mark(cells) or layout.decimal
+    if decimal is None and "," in joined and not all("," in cell for cell in cells if cell):
+        row = next(row for row, cell in enumerate(cells) if "," in cell)
+        raise FabkitError(
+            f"{source}: line {lines[row]}, column {column + 1}: the comma in {cells[row][:40]!r} "
+            "may mark decimals or thousands; save the file with decimal points and no grouping"
+        )
+    numbers = np.empty(len(cells))
+    for row, cell in enumerate(cells):
+        try:
+            numbers[row] = to_number(cell, decimal or ("," if "," in joined else "."))
+        except ValueError:
+            raise _not_a_number(source, lines[row], column, cell) from None
+    return numbers
+
+
+def _not_a_number(source: str, line: int, column: int, cell: str) -> FabkitError:
+    mend = (
+        "put real and imaginary parts in columns of their own"
+        if _COMPLEX.fullmatch(cell[:80])
+        else "write a plain number such as -1.5, with its unit in the heading, or leave it empty"
+    )
+    return FabkitError(
+        f"{source}: line {line}, column {column + 1}: {cell[:40]!r} is not a number; {mend}"
+    )

@@ -1,0 +1,137 @@
+"""Text files and spreadsheets as lines, and cells as numbers."""
+
+import csv
+import math
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fabkit.core.errors import FabkitError
+
+MAX_FILE_BYTES = 2_000_000_000
+MAX_SHEET_CELLS = 20_000_000
+ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
+SEPARATORS = ("\t", ";", ",", " ", "|")
+"""In order of precedence. A space stands for any run of white space."""
+SPREADSHEETS = (".xlsx", ".xlsm")
+NO_VALUE = ("nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---", "***")
+
+_PLAIN = re.compile(r"[-+]?(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:[ed][-+]?\d+)?|[-+]?inf(?:inity)?")
+_GROUPED = {
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:[,' ]\d{3})+(?:\.\d+)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:[.' ]\d{3})+(?:,\d+)?"),
+}
+
+
+def check_file(path: Path) -> None:
+    """Refuse what no reader could use, before any of it is read."""
+    if not path.is_file():
+        raise FabkitError(f"{path}: {'a folder, not a file' if path.is_dir() else 'no such file'}")
+    size = path.stat().st_size
+    if size == 0:
+        raise FabkitError(f"{path}: the file is empty")
+    if size > MAX_FILE_BYTES:
+        raise FabkitError(f"{path}: {size:,} bytes is over the limit of {MAX_FILE_BYTES:,}")
+
+
+@contextmanager
+def damage_named(path: Path, kind: str) -> Iterator[None]:
+    """Other people's parsers raise every sort of error on a damaged file."""
+    try:
+        yield
+    except (FabkitError, PermissionError):
+        raise
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        raise FabkitError(f"{path}: damaged, cut short or not {kind} ({cause})") from None
+
+
+def read_texts(path: Path) -> dict[str, str]:
+    """A text file under the name "", or each sheet of a workbook as tab-separated text."""
+    check_file(path)
+    if path.suffix.lower() in SPREADSHEETS:
+        return _sheets(path)
+    from charset_normalizer import from_bytes
+
+    text = str(from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best() or "\0")
+    if "\0" in text:
+        raise FabkitError(
+            f"{path}: binary, or text in an unknown encoding; fabkit reads text (save it as "
+            "UTF-8), XLSX, NPY, NPZ, MAT, HDF5, TIFF, PNG and JPEG"
+        )
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return {"": text.removeprefix("\ufeff")}
+
+
+def _sheets(path: Path) -> dict[str, str]:
+    from openpyxl import load_workbook
+
+    texts, count = {}, 0
+    with damage_named(path, "an XLSX workbook"), path.open("rb") as file:
+        for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
+            sheet.reset_dimensions()  # the stored size is often wrong
+            lines = []
+            for row in sheet.iter_rows(values_only=True):
+                count += len(row) + 1
+                if count > MAX_SHEET_CELLS:
+                    raise FabkitError(f"{path}: over {MAX_SHEET_CELLS:,} cells; save it as CSV")
+                cells = ("" if cell is None else " ".join(str(cell).split()) for cell in row)
+                lines.append("\t".join(cells))
+            texts[sheet.title] = "\n".join(lines)
+    return texts
+
+
+def split_cells(line: str, separator: str) -> list[str]:
+    """The cells of a line, without quotes, padding or empty cells at the end."""
+    if '"' in line:
+        padded = " ".join(line.split()) if separator == " " else line
+        try:
+            cells = next(csv.reader([padded], delimiter=separator, skipinitialspace=True))
+        except csv.Error:
+            cells = [line]
+    else:
+        cells = line.split(None if separator == " " else separator)
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def is_missing(cell: str) -> bool:
+    return not cell or cell.lower() in NO_VALUE
+
+
+def _plain(cell: str) -> str:
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    return cell.lower()
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number with either decimal mark."""
+    cell = _plain(cell)
+    return bool(_PLAIN.fullmatch(cell) or any(form.fullmatch(cell) for form in _GROUPED.values()))
+
+
+def decimal_mark(cells: list[str]) -> str | None:
+    """The mark that these numbers prove to be decimal. 1,234 proves nothing; 0,234 does."""
+    for cell in map(_plain, cells):
+        for mark, other in ((".", ","), (",", ".")):
+            if mark in cell and is_number(cell) and not _GROUPED[other].fullmatch(cell):
+                return mark
+    return None
+
+
+def to_number(cell: str, decimal: str) -> float:
+    """NaN for a missing value. Raises ValueError for anything else that is not a number."""
+    if is_missing(cell):
+        return math.nan
+    cell = _plain(cell)
+    if _GROUPED[decimal].fullmatch(cell):
+        cell = "".join(sign for sign in cell if sign.isdigit() or sign in ("-", decimal))
+    elif not _PLAIN.fullmatch(cell):
+        raise ValueError(cell)
+    return float(cell.replace(",", ".").replace("d", "e"))

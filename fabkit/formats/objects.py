@@ -26,6 +26,7 @@ MAX_DOWNLOAD_BYTES, MAX_PIXELS = 20_000_000, 2_000_000_000
 IDX_IMAGES = b"\x00\x00\x08\x03"
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"}
 MAX_IMAGE_SIDE = 160
+TEST_NAMES = ("t10k", "test")
 
 
 def _download(name: str, progress: Progress) -> Path:
@@ -69,7 +70,7 @@ def read_idx(path: Path) -> np.ndarray:
 
 def find_idx(data: str | Path, test: bool, progress: Progress = silent) -> Path | None:
     """The training or test images of `mnist`, or of a folder laid out like it."""
-    prefixes = ("t10k", "test") if test else ("train",)
+    prefixes = TEST_NAMES if test else ("train",)
     if str(data).lower() == "mnist" and not Path(data).exists():
         return _download(f"{prefixes[0]}-images-idx3-ubyte.gz", progress)
     files = sorted(Path(data).iterdir()) if Path(data).is_dir() else []
@@ -123,14 +124,19 @@ def _read_stacked(path: Path) -> np.ndarray:
     return images
 
 
-def read_objects(data: str | Path, test: bool = False, progress: Progress = silent) -> np.ndarray:
-    """(count, rows, columns) pictures, bright where open. `test` prefers a folder's test images."""
+def read_objects(
+    data: str | Path, test: bool = False, progress: Progress = silent
+) -> tuple[np.ndarray, bool]:
+    """(count, rows, columns) pictures, bright where open, and whether they are a test set."""
     path = Path(data)
-    if idx := find_idx(data, test, progress) or find_idx(data, False, progress):
-        return read_idx(idx)
+    if test and (idx := find_idx(data, True, progress)):
+        return read_idx(idx), True
+    if idx := find_idx(data, False, progress):
+        return read_idx(idx), False
     if path.is_dir():
-        return _read_folder(path, progress)
+        return _read_folder(path, progress), False
     if not path.is_file():
         raise FabkitError(f"{data}: no such file or folder; --data takes strokes, mnist or a path")
-    is_idx = "idx" in path.name.lower() or path.suffix.lower() == ".gz"
-    return read_idx(path) if is_idx else _read_stacked(path)
+    if "idx" in path.name.lower() or path.suffix.lower() == ".gz":
+        return read_idx(path), any(word in path.name.lower() for word in TEST_NAMES)
+    return _read_stacked(path), False

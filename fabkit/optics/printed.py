@@ -1,0 +1,223 @@
+"""Layers as solid plates, by the wave propagation method.
+
+The relief is cut into slices. The light crosses each slice once as resin and once as air, and
+every point keeps the result for what is really there.
+"""
+
+import cmath
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch.fft import fft2, ifft2
+from torch.nn.functional import avg_pool2d
+
+from fabkit.core.design import Design
+from fabkit.core.deviations import Deviations
+from fabkit.core.errors import FabkitError
+from fabkit.optics.kernels import PlaneWaves, Shape, advance, linear_transfer, turn
+from fabkit.optics.march import Step, intensity_of, march
+from fabkit.optics.window import fit, padded_window, resample_spectrum
+
+MAX_SAMPLES = 6000**2
+LONG_GAP_WINDOWS = 1 / 8
+
+
+@dataclass(frozen=True)
+class Fidelity:
+    """How finely plates are simulated, in terms that hold at any wavelength."""
+
+    samples_per_wave: float
+    """The least number of samples across one wavelength in resin."""
+    slices_per_wave: float
+    """The least number of slices in relief that delays the light by one wave."""
+    reflections: bool = True
+    """Lose the light that the faces reflect."""
+    passive: bool = True
+    """Scale away any power that the method creates in a relief."""
+
+    def oversampling(self, design: Design) -> int:
+        pitch_waves = design.grid.pitch_mm * design.material.index / design.wavelength_mm
+        return math.ceil(pitch_waves * self.samples_per_wave)
+
+
+COARSE = Fidelity(samples_per_wave=1.3, slices_per_wave=3.5)
+MEDIUM = Fidelity(samples_per_wave=2.6, slices_per_wave=7)
+FINE = Fidelity(samples_per_wave=2.6, slices_per_wave=20)
+
+
+def _power(spectrum: torch.Tensor) -> torch.Tensor:
+    parts = torch.view_as_real(spectrum.detach()).flatten(1)
+    return torch.stack([row @ row for row in parts])[:, None, None]
+
+
+class PrintedModel:
+    """From the diffuser to the detector, through plates whose thickness lies in `range_mm`.
+
+    The rim is foil-covered and passes nothing. With `periodic` there is no rim: the aperture repeats.
+    With `bare` the layers are taken out, and only a printed diffuser can be in the way.
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        fidelity: Fidelity = FINE,
+        *,
+        range_mm: tuple[float, float] | None = None,
+        deviations: Deviations | None = None,
+        window: Shape | None = None,
+        periodic: bool = False,
+        bare: bool = False,
+        device: str = "cpu",
+    ):
+        self.design, self.fidelity, self.periodic = design, fidelity, periodic
+        self.window = window or (design.grid.shape if periodic else padded_window(design))
+        self.oversampling = factor = fidelity.oversampling(design)
+        # An axis of one periodic pixel is a cut, and has nothing to resolve.
+        self._factors = tuple(1 if size == 1 else factor for size in self.window)
+        shape = (self.window[0] * self._factors[0], self.window[1] * self._factors[1])
+        self.shape = shape
+        if math.prod(shape) > MAX_SAMPLES:
+            raise FabkitError(
+                f"the printed model needs {shape[0]} x {shape[1]} samples for this grid, over its "
+                f"limit of {MAX_SAMPLES:,}; use a smaller aperture"
+            )
+        self._waves = PlaneWaves(
+            shape, design.grid.pitch_mm / factor, design.wavelength_mm, torch.device(device)
+        )
+        self._deviations = deviations or Deviations()
+        moves = self._deviations.axial_mm or (0.0,) * design.layer_count
+        placed = [face + move for face, move in zip(design.flat_faces_mm, moves, strict=True)]
+        self._faces_mm = [] if bare else placed
+        self._low, high = range_mm or (design.plates.base_mm, design.max_thickness_mm)
+        self._slices = max(
+            1, math.ceil((high - self._low) / design.wave_mm * fidelity.slices_per_wave)
+        )
+        self._slice_mm = max(high - self._low, 1e-6) / self._slices
+        self._build_kernels()
+
+    def _build_kernels(self) -> None:
+        waves, errors = self._waves, self._deviations
+        index = self.design.material.complex_index + errors.index
+        self._in_air, in_resin = waves.kz(1), waves.kz(index)
+        crossed = self._slice_mm * (1 + errors.height_scale)
+        self._delay = waves.k * (index - 1) * crossed
+        scale = 1 / math.prod(waves.shape)
+        self._media = [advance(kz, crossed) * scale for kz in (self._in_air, in_resin)]
+        self._base = advance(in_resin, self._low)
+        if self.fidelity.reflections:
+            # Fresnel: every wave at the flat face, and normal incidence on the terraces.
+            both = self._in_air / (self._in_air + in_resin + 1e-12) * (4 * index / (1 + index))
+            self._base *= both / intensity_of(both).clamp(min=1).sqrt()
+        self._depth_mm = self._low + self._slices * crossed
+
+    def _gap(self, number: int, start_mm: float) -> torch.Tensor:
+        """Across the air to the plate of this number and through its base, or to the detector."""
+        faces = self._faces_mm
+        # The field moves into each plate's own frame, so that its terraces stay on the samples.
+        places = [(0.0, 0.0), *(self._deviations.shift_mm or [(0.0, 0.0)] * len(faces)), (0.0, 0.0)]
+        (x, y), (next_x, next_y) = places[number : number + 2]
+        moved = self._waves.shift(next_y - y, x - next_x)
+        if number < len(faces):
+            return self._air(faces[number] - start_mm) * moved * self._base
+        return self._air(self.design.detector_z_mm - start_mm) * moved / moved.numel()
+
+    @cached_property
+    def _gaps(self) -> list[torch.Tensor]:
+        starts = [0.0, *(face + self._depth_mm for face in self._faces_mm)]
+        return [self._gap(number, start) for number, start in enumerate(starts)]
+
+    @cached_property
+    def _from_printed_diffuser(self) -> torch.Tensor:
+        return self._gap(0, self._depth_mm - self.design.plane_depth_mm)
+
+    def _air(self, distance_mm: float) -> torch.Tensor:
+        waves = self._waves
+        if distance_mm < -1e-6:
+            raise FabkitError(
+                f"the plates overlap by {-distance_mm:.3g} mm: they are too thick for "
+                "distances.layer_gaps_mm, or the spacing error is too large"
+            )
+        if self.periodic or distance_mm < LONG_GAP_WINDOWS * min(waves.shape) * waves.pitch_mm:
+            return advance(self._in_air, max(distance_mm, 0))
+        # Over a long gap, plane waves would come round the window. Whole wavelengths keep
+        # the cached kernel in use whatever the spacing error.
+        wavelength = self.design.wavelength_mm
+        whole = math.floor(distance_mm / wavelength) * wavelength
+        far = linear_transfer(waves.shape, waves.pitch_mm, wavelength, whole).to(waves.device)
+        return far * advance(self._in_air, distance_mm - whole)
+
+    def _refine(self, maps: torch.Tensor) -> torch.Tensor:
+        for axis, factor in zip((-2, -1), self._factors, strict=True):
+            maps = maps.repeat_interleave(factor, axis) if factor > 1 else maps
+        return maps
+
+    def _steps(self, thickness_mm: torch.Tensor) -> Iterator[Step]:
+        level = (fit(thickness_mm, self.window, self._low) - self._low) / self._slice_mm
+        cut = level.detach().floor().clamp(0, self._slices - 1)
+        fill = level - cut
+        # In the slice that a terrace cuts, both results are brought to the terrace's own delay.
+        delayed = turn(fill * self._delay.real)
+        fading = (fill * -self._delay.imag).exp()
+        air = self._refine(delayed * (fading * (1 - fill)))
+        resin = self._refine(delayed * (fading * fill) * cmath.exp(-1j * self._delay))
+        cut = self._refine(cut)
+        passed = torch.zeros_like(air.detach())
+        for number in range(self._slices):
+            reached = (cut <= number).to(air.dtype)
+            here = reached - passed
+            weights = [passed.addcmul(here, air), (1 - reached).addcmul(here, resin)]
+            if number == 0 and any(map(int.__gt__, self.window, thickness_mm.shape[-2:])):
+                shape = (thickness_mm.shape[-2], thickness_mm.shape[-1])
+                opening = self._refine(fit(cut.new_ones(shape), self.window))
+                weights = [weight * opening for weight in weights]
+            yield self._media, weights
+            passed = reached
+
+    def _relief(self, spectrum: torch.Tensor, thickness_mm: torch.Tensor) -> torch.Tensor:
+        leaving = march(spectrum, self._steps(thickness_mm))
+        if not self.fidelity.passive:
+            return leaving
+        allowed = _power(spectrum) / _power(leaving).clamp(min=1e-30)
+        if leaving.is_cpu and (allowed >= 1).all():
+            return leaving
+        return leaving * allowed.clamp(max=1).sqrt()
+
+    def samples(
+        self,
+        spectrum: torch.Tensor,
+        thickness_mm: torch.Tensor,
+        diffusers_mm: torch.Tensor | None = None,
+    ) -> torch.Tensor:
+        """The detector's field on the model's samples.
+
+        `spectrum` is at z = 0, or at the flat face of printed diffusers if those are given.
+        """
+        gaps = self._gaps
+        if diffusers_mm is not None:
+            spectrum = self._relief(spectrum * self._base, diffusers_mm)
+            gaps = [self._from_printed_diffuser, *gaps[1:]]
+        turns = self._deviations.rotation_deg or (0.0,) * len(self._faces_mm)
+        facing = 0.0
+        for gap, plate, angle in zip(gaps[:-1], thickness_mm, turns, strict=True):
+            spectrum = self._relief(self._rotate(spectrum, facing - angle) * gap, plate)
+            facing = angle
+        return ifft2(self._rotate(spectrum, facing) * gaps[-1], norm="forward")
+
+    def _rotate(self, spectrum: torch.Tensor, angle_deg: float) -> torch.Tensor:
+        return self._waves.rotate(spectrum, math.radians(angle_deg)) if angle_deg else spectrum
+
+    def __call__(
+        self,
+        field: torch.Tensor,
+        thickness_mm: torch.Tensor,
+        diffusers_mm: torch.Tensor | None = None,
+    ) -> torch.Tensor:
+        """The mean intensity over each pixel of the detector's plane, for a batch of fields."""
+        spectrum = resample_spectrum(fft2(fit(field, self.window)), self.shape)
+        intensity = intensity_of(self.samples(spectrum, thickness_mm, diffusers_mm))
+        if self.oversampling > 1:
+            intensity = avg_pool2d(intensity, self._factors)
+        return fit(intensity, (field.shape[-2], field.shape[-1]))

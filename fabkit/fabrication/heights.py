@@ -1,6 +1,7 @@
 """From phase to the thickness of resin that delays the light by as much."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -74,7 +75,9 @@ def diffuser_thickness(design: Design, seed: int) -> np.ndarray:
     )
 
 
-def unwrapped_diffuser_thickness(design: Design, seed: int) -> np.ndarray:
-    """The same diffuser at its full depth, with its lowest point on the base."""
-    height = design.diffuser_height_mm(seed)
-    return snap(design.plates.base_mm + height - height.min(), design.printer.layer_height_mm)
+def unwrapped_diffusers(design: Design, seeds: Sequence[int]) -> tuple[np.ndarray, float]:
+    """Diffusers at their full depth, and the mean thickness that they share."""
+    step = design.printer.layer_height_mm
+    heights = snap(np.stack([design.diffuser_height_mm(seed) for seed in seeds]), step)
+    mean = round(design.plates.base_mm - float(heights.min()), 6)
+    return snap(mean + heights, step), mean

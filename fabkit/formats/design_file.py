@@ -3,6 +3,7 @@
 import textwrap
 import tomllib
 from pathlib import Path
+from typing import Any
 
 import tomli_w
 
@@ -14,6 +15,10 @@ MAX_DESIGN_BYTES = 1_000_000
 
 
 def read_design(path: Path) -> Design:
+    return parse_design(read_toml(path), str(path))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_DESIGN_BYTES:
         raise FabkitError(f"{path}: over {MAX_DESIGN_BYTES:,} bytes, so not a design file")
     try:
@@ -24,7 +29,7 @@ def read_design(path: Path) -> Design:
         raise FabkitError(f"{path}: not valid TOML: {error}") from None
     if not values:
         raise FabkitError(f"{path}: holds no settings; `fabkit init` writes a design to edit")
-    return parse_design(values, str(path))
+    return values
 
 
 def design_toml(design: Design) -> str:

@@ -1,0 +1,79 @@
+"""3MF: one named part, in millimetres.
+
+Written here because lib3mf stamps each file with random identifiers, and a kit must repeat byte for
+byte. Numbers have a fixed width, so that NumPy can spell a million of them at once.
+"""
+
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from xml.sax.saxutils import quoteattr
+
+import numpy as np
+
+from fabkit.fabrication.mesh import Mesh
+
+SCHEMAS = "http://schemas.openxmlformats.org/package/2006"
+DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
+MODEL = "3D/3dmodel.model"
+PACKAGE = {
+    "[Content_Types].xml": f'<Types xmlns="{SCHEMAS}/content-types">'
+    '<Default Extension="rels" '
+    'ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'
+    '<Default Extension="model" '
+    'ContentType="application/vnd.ms-package.3dmanufacturing-3dmodel+xml"/></Types>',
+    "_rels/.rels": f'<Relationships xmlns="{SCHEMAS}/relationships">'
+    f'<Relationship Target="/{MODEL}" Id="rel0" '
+    'Type="http://schemas.microsoft.com/3dmanufacturing/2013/01/3dmodel"/></Relationships>',
+}
+DECIMALS = 6
+
+
+def _digits(numbers: np.ndarray, least: int = 1) -> np.ndarray:
+    """(count, width) characters of whole numbers, padded with zeros."""
+    width = max(least, len(str(numbers.max())))
+    return (numbers[:, None] // 10 ** np.arange(width)[::-1] % 10 + ord("0")).astype(np.uint8)
+
+
+def _decimals(values: np.ndarray) -> np.ndarray:
+    digits = _digits(np.rint(np.abs(values) * 10**DECIMALS).astype(np.int64), DECIMALS + 1)
+    sign = np.where(values < 0, ord("-"), ord("0")).astype(np.uint8)
+    return np.column_stack([sign, np.insert(digits, -DECIMALS, ord("."), axis=1)])
+
+
+def _elements(tag: str, names: tuple[str, ...], words: np.ndarray, chosen: np.ndarray) -> bytes:
+    """One element for each row of `chosen`, whose attributes are those rows of `words`."""
+    blank = "#" * words.shape[1]
+    template = f"<{tag} " + " ".join(f'{name}="{blank}"' for name in names) + "/>"
+    lines = np.tile(np.frombuffer(template.encode(), np.uint8), (len(chosen), 1))
+    for name, rows in zip(names, chosen.T, strict=True):
+        start = template.index(blank, template.index(f" {name}="))
+        lines[:, start : start + len(blank)] = words.take(rows, axis=0)
+    return lines.tobytes()
+
+
+def _model(mesh: Mesh, name: str) -> Iterator[bytes]:
+    yield (
+        f'{DECLARATION}<model unit="millimeter" xml:lang="en" '
+        'xmlns="http://schemas.microsoft.com/3dmanufacturing/core/2015/02"><resources>'
+        f'<object id="1" type="model" name={quoteattr(name)}><mesh><vertices>'
+    ).encode()
+    values, chosen = np.unique(mesh.vertices, return_inverse=True)
+    yield _elements(
+        "vertex", ("x", "y", "z"), _decimals(values.astype(float)), chosen.reshape(-1, 3)
+    )
+    yield b"</vertices><triangles>"
+    indices = _digits(np.arange(len(mesh.vertices)))
+    yield _elements("triangle", ("v1", "v2", "v3"), indices, mesh.faces)
+    onto_platform = " ".join(f"{0 - low:.4f}" for low in mesh.bounds_mm[0])
+    yield (
+        "</triangles></mesh></object></resources><build>"
+        f'<item objectid="1" transform="1 0 0 0 1 0 0 0 1 {onto_platform}"/></build></model>'
+    ).encode()
+
+
+def write_3mf(path: Path, mesh: Mesh, name: str) -> None:
+    members = {member: (DECLARATION + text).encode() for member, text in PACKAGE.items()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for member, data in (members | {MODEL: b"".join(_model(mesh, name))}).items():
+            archive.writestr(zipfile.ZipInfo(member), data, zipfile.ZIP_DEFLATED, compresslevel=1)

@@ -1,0 +1,171 @@
+"""Layers that were designed elsewhere, and the design that fits them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fabkit.core.design import MAX_LAYERS, ROUNDING_MM, Design
+from fabkit.core.errors import FabkitError
+from fabkit.core.stack import Stack
+from fabkit.fabrication import units
+from fabkit.fabrication.heights import phase_to_thickness, snap
+from fabkit.formats.arrays import list_arrays, maps_among, matching_name, read_array, read_arrays
+
+Layers = str | Path | np.ndarray
+
+
+@dataclass(frozen=True)
+class Imported:
+    """Files or arrays of layers, in the order that the light meets them."""
+
+    sources: Sequence[Layers]
+    unit: str | None
+    keys: Sequence[str] = ()
+    """Each names an array in every file, or several with * and ?."""
+    pitch_mm: float | None = None
+    """What the layers were made for, like the next three. None: as the design says."""
+    wavelength_mm: float | None = None
+    delta_n: float | None = None
+    gap_mm: float | None = None
+
+
+def _natural(name: str) -> list[str | int]:
+    """Puts layer2 before layer10."""
+    return [int(word) if index % 2 else word for index, word in enumerate(re.split(r"(\d+)", name))]
+
+
+def _arrays(source: Layers, keys: Sequence[str]) -> list[tuple[str, np.ndarray]]:
+    if isinstance(source, np.ndarray):
+        return [("the array", source)]
+    if not keys:
+        return [(str(source), read_array(source))]
+    arrays, chosen = read_arrays(source), []
+    for key in keys:
+        exact = matching_name(arrays, key)
+        names = [exact] if exact else [n for n in maps_among(arrays) if fnmatchcase(n, key)]
+        if not names:
+            raise FabkitError(
+                f"{source}: no array is named '{key}'; --key takes {list_arrays(arrays)}"
+            )
+        chosen += sorted(names, key=_natural)
+    return [(f"{source}: {name}", arrays[name]) for name in chosen]
+
+
+def _named_maps(sources: Sequence[Layers], keys: Sequence[str]) -> list[tuple[str, np.ndarray]]:
+    maps = []
+    for source in sources:
+        for name, array in _arrays(source, keys):
+            try:
+                layers = units.as_layers(array)
+            except FabkitError as error:
+                raise FabkitError(f"{name}: {error}") from None
+            if len(maps) + len(layers) > MAX_LAYERS:
+                raise FabkitError(f"{name}: makes more than the {MAX_LAYERS} layers that fit a kit")
+            several = len(layers) > 1
+            maps += [
+                (f"{name}: layer {n}" if several else name, m) for n, m in enumerate(layers, 1)
+            ]
+    for name, layer in maps:
+        if layer.shape != maps[0][1].shape:
+            raise FabkitError(
+                f"{name} has the shape {layer.shape}, but {maps[0][0]} has {maps[0][1].shape}"
+            )
+    return maps
+
+
+def _made_for(design: Design, layers: Imported) -> Design:
+    changes: dict[str, Any] = {}
+    if layers.pitch_mm is not None:
+        changes["grid"] = {"pitch_mm": layers.pitch_mm}
+    if layers.wavelength_mm is not None:
+        changes["wavelength_mm"] = layers.wavelength_mm
+    if layers.delta_n is not None:
+        changes["material"] = {"index": round(1 + layers.delta_n, 9)}
+    if layers.gap_mm is not None:
+        changes["distances"] = {"layer_gaps_mm": [layers.gap_mm] * design.layer_count}
+    return design.changed(**changes)
+
+
+def _fitted(design: Design, count: int, shape: tuple[int, ...]) -> tuple[Design, list[str]]:
+    """The design with the layers' count and shape."""
+    gaps = design.distances.layer_gaps_mm
+    if (count, shape) == (len(gaps), design.grid.shape):
+        return design, []
+    if shape != design.grid.shape and shape[::-1] == design.grid.shape:
+        raise FabkitError(
+            f"the layers have {shape[0]} rows and {shape[1]} columns, and the design the reverse; "
+            "transpose them, or swap grid.rows and grid.columns"
+        )
+    if count != len(gaps) and len(set(gaps)) > 1:
+        raise FabkitError(
+            f"distances.layer_gaps_mm lists {len(gaps)} unequal gaps, for {count} layers"
+        )
+    design = design.changed(
+        grid={"rows": shape[0], "columns": shape[1]},
+        distances={"layer_gaps_mm": gaps if count == len(gaps) else gaps[:1] * count},
+    )
+    return design, [
+        f"the design now has the files' {count} x {shape[0]} x {shape[1]} pixels; check that they "
+        f"were made for --pitch {design.grid.pitch_mm:g} --wavelength {design.wavelength_mm:g} "
+        f"--delta-n {design.material.delta_n:g} --gap {gaps[0]:g}"
+    ]
+
+
+def _lit(design: Design) -> np.ndarray:
+    """Roughly where the light falls: on and round the object's square."""
+    grid, reach = design.grid, design.object_side_mm / 2
+    return np.exp(-0.5 * (grid.x_mm**2 + grid.y_mm[:, None] ** 2) / reach**2)
+
+
+def _around_heights(design: Design, heights: np.ndarray) -> tuple[Stack, list[str]]:
+    """A constant thickness is only a constant phase, so a base is added where there is none."""
+    base, step = design.plates.base_mm, design.printer.layer_height_mm
+    has_base = heights.min() >= base - step / 2
+    thickness = snap(heights if has_base else heights + base - min(heights.min(), 0), step)
+    notes = [f"the heights are taken as relief, on a base of {base:g} mm"] * (not has_base)
+    if thickness.max() > design.max_thickness_mm + ROUNDING_MM:
+        design = design.changed(plates={"max_thickness_mm": float(thickness.max())})
+    return Stack(design, thickness), notes
+
+
+def import_layers(design: Design, layers: Imported) -> tuple[Stack, list[str]]:
+    """The stack, with the design changed to the layers' shape and count, and warnings."""
+    unit, sources, warnings = units.check_unit(layers.unit), layers.sources, []
+    names = [str(source) for source in sources if not isinstance(source, np.ndarray)]
+    if len(names) == len(sources) and names == sorted(names) != sorted(names, key=_natural):
+        sources = sorted(names, key=_natural)  # a shell lists layer10 before layer2
+        warnings.append(f"the files are taken in the order {', '.join(map(str, sources))}")
+    maps = _named_maps(sources, layers.keys)
+    if not maps:
+        raise FabkitError("--layers needs at least one file")
+    design, adapted = _fitted(_made_for(design, layers), len(maps), maps[0][1].shape)
+    step, converted, printed = design.printer.layer_height_mm, [], []
+    for name, values in maps:
+        try:
+            if unit in units.MILLIMETRES_IN:
+                layer = units.in_millimetres(values, unit)
+                thickness = snap(layer, step)
+            else:
+                layer, assumed = units.in_radians(values, unit)
+                warnings += [f"{name}: {warning}" for warning in assumed]
+                thickness = phase_to_thickness(
+                    layer,
+                    wave_mm=design.wave_mm,
+                    base_mm=design.plates.base_mm,
+                    layer_height_mm=step,
+                    weight=_lit(design),
+                )
+            units.check_relief_survives(layer, thickness, step)
+        except FabkitError as error:
+            raise FabkitError(f"{name}: {error}") from None
+        converted.append(layer)
+        printed.append(thickness)
+    if unit in units.RADIANS_IN:
+        return Stack(design, np.stack(printed), np.stack(converted)), warnings + adapted
+    stack, notes = _around_heights(design, np.stack(converted))
+    return stack, warnings + adapted + notes

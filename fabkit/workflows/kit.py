@@ -1,0 +1,295 @@
+"""Building a print kit, or one part of it again."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from fabkit import __version__
+from fabkit.core.design import Design
+from fabkit.core.errors import FabkitError
+from fabkit.core.progress import Progress, part_of, silent
+from fabkit.core.stack import Stack
+from fabkit.fabrication.catalogue import Part
+from fabkit.fabrication.compensation import Compensation
+from fabkit.fabrication.fit import Body, fit_faults
+from fabkit.fabrication.hardware import bought_parts
+from fabkit.fabrication.inspection import inspect_part
+from fabkit.fabrication.limits import (
+    Findings,
+    fine_feature_warning,
+    fine_features,
+    without_fine_features,
+)
+from fabkit.fabrication.mesh import Mesh
+from fabkit.fabrication.shape import shape_of
+from fabkit.fabrication.solids import mesh_of
+from fabkit.formats import manifest as manifests
+from fabkit.formats.atomic import new_folder, refuse_existing, write_text
+from fabkit.formats.design_file import design_toml
+from fabkit.formats.glb import write_glb
+from fabkit.formats.manifest import Entry, Manifest, Purchase
+from fabkit.formats.outlines import outline_svg
+from fabkit.formats.stack_folder import write_stack
+from fabkit.formats.stage_positions import stage_positions_csv
+from fabkit.formats.stl import write_stl
+from fabkit.formats.three_mf import write_3mf
+from fabkit.workflows.imported_layers import Imported, import_layers
+from fabkit.workflows.kit_inputs import Picture
+from fabkit.workflows.kit_plan import Plan, plan_kit
+from fabkit.workflows.sources import Source, load_design, load_stack
+from fabkit.workflows.threads import each_part
+
+GUIDE_FILE, ASSEMBLY_FILE, POSITIONS_FILE = "guide.html", "assembly.glb", "scan_positions.csv"
+MOST_SHOWN_FACES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Kit:
+    """What a build wrote."""
+
+    folder: Path
+    parts: list[str]
+    resin_ml: float
+    pit_pixels: int
+    """In the layers: pixels of pits so narrow that they may fill."""
+    pillar_pixels: int
+    pcc_change: float | None
+    """Predicted, if every such pit fills and every such pillar is lost. None: not computed."""
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Made:
+    entry: Entry
+    findings: Findings
+    body: Body | None
+    shown: Mesh | None
+    """In its place, for the assembly's model."""
+
+
+def _design_checksum(design: Design) -> str:
+    return hashlib.sha256(design_toml(design).encode()).hexdigest()
+
+
+def _in_folder(path: Path) -> Path:
+    path.parent.mkdir(exist_ok=True)
+    return path
+
+
+def make_part(plan: Plan, kit: Path, part: Part) -> Made:
+    """Draw and check one part, and write its files."""
+    design, mesh = plan.stack.design, part.draw()
+    findings, solid = inspect_part(mesh, part.role, part.compensation, plan.layout.frame)
+    stl = _in_folder(kit / manifests.stl_file(part.name))
+    write_stl(stl, [mesh])
+    write_3mf(_in_folder(kit / "3mf" / f"{part.name}.3mf"), mesh, part.name)
+    if part.foil is not None:
+        write_text(kit / "foil" / f"{part.name}.svg", outline_svg(part.foil, part.name))
+    pits = pillars = None
+    if part.thickness_mm is not None:
+        pits, pillars = fine_features(part.thickness_mm, design.grid.pitch_mm, design.printer)
+        if part.role == "diffuser":
+            np.save(_in_folder(kit / manifests.diffuser_file(part.name)), part.thickness_mm)
+    body = shown = None
+    if solid is not None and part.placement is not None:
+        body = Body(part.name, part.role, solid, part.placement, part.fitted)
+        if part.fitted:
+            whole = len(mesh.faces) <= MOST_SHOWN_FACES
+            shown = (part.compensation.printed(mesh) if whole else mesh_of(solid)).placed(
+                part.placement
+            )
+    entry = Entry(
+        name=part.name,
+        role=part.role,
+        about=part.about,
+        sha256=manifests.checksum(stl),
+        design_sha256=_design_checksum(design),
+        triangles=len(mesh.faces),
+        shape=shape_of(mesh),
+        compensation=part.compensation,
+        placement=None if part.placement is None else (part.placement.round(6) + 0).tolist(),
+        fitted=part.fitted,
+        seed=part.seed,
+        pit_pixels=pits,
+        pillar_pixels=pillars,
+    )
+    return Made(entry, findings, body, shown)
+
+
+def _findings(plan: Plan, made: Iterable[Made]) -> Findings:
+    findings = Findings(warnings=list(plan.warnings))
+    for part in made:
+        findings.add(part.findings, part.entry.name)
+    findings.stop_at_faults()
+    return findings
+
+
+def _manifest(plan: Plan, entries: list[Entry]) -> Manifest:
+    design, bought = plan.stack.design, bought_parts(plan.layout, plan.holder)
+    return Manifest(
+        made_by=f"fabkit {__version__}",
+        design_name=design.name,
+        design_sha256=_design_checksum(design),
+        detector_z_mm=design.detector_z_mm,
+        unwrapped_diffuser_mm=plan.unwrapped_mm,
+        parts=entries,
+        bought=[Purchase(count=item.count, description=item.description) for item in bought],
+    )
+
+
+def _summary(out: Path, entries: Sequence[Entry], warnings: list[str]) -> Kit:
+    layers = [entry for entry in entries if entry.role == "layer"]
+    return Kit(
+        folder=out,
+        parts=[entry.name for entry in entries],
+        resin_ml=round(sum(entry.shape.volume_mm3 for entry in entries) / 1000, 1),
+        pit_pixels=sum(entry.pit_pixels or 0 for entry in layers),
+        pillar_pixels=sum(entry.pillar_pixels or 0 for entry in layers),
+        pcc_change=None,
+        warnings=warnings,
+    )
+
+
+def _with_cost_of_fine_features(kit: Kit, stack: Stack, predict: bool) -> Kit:
+    if not (kit.pit_pixels or kit.pillar_pixels):
+        return replace(kit, pcc_change=0.0)
+    change = None
+    warning = fine_feature_warning(kit.pit_pixels, kit.pillar_pixels)
+    if predict:
+        from fabkit.workflows.evaluate import pcc_change
+
+        design = stack.design
+        coarse = Stack(
+            design, without_fine_features(stack.thickness_mm, design.grid.pitch_mm, design.printer)
+        )
+        change = round(pcc_change(stack, coarse), 3) + 0
+        warning += f"; if all do, the predicted PCC changes by {change:+.3f}"
+    return replace(kit, pcc_change=change, warnings=[*kit.warnings, warning])
+
+
+def _build_whole(plan: Plan, out: Path, force: bool, predict: bool, progress: Progress) -> Kit:
+    from fabkit.reports.guide import guide_page
+    from fabkit.reports.kit_views import ROLE_COLOURS
+
+    design = plan.stack.design
+    with new_folder(out, force) as draft:
+        parts = {part.name: part for part in plan.parts}
+        made = each_part(partial(make_part, plan, draft), parts, design, part_of(progress, 0, 0.6))
+        findings = _findings(plan, made)
+
+        progress("checking the fit", 0.6)
+        hardware = [Body.bought(item) for item in bought_parts(plan.layout, plan.holder)]
+        bodies = [part.body for part in made if part.body] + hardware
+        rounding = Compensation.of(design.printer).rounding_mm
+        Findings(fit_faults(bodies, design, rounding)).stop_at_faults()
+
+        progress("weighing fine features", 0.7)
+        manifest = _manifest(plan, [part.entry for part in made])
+        kit = _summary(out, manifest.parts, findings.warnings)
+        kit = _with_cost_of_fine_features(kit, plan.stack, predict)
+
+        progress("drawing the guide", 0.8)
+        shown = [(p.entry.name, p.shown, ROLE_COLOURS[p.entry.role]) for p in made if p.shown]
+        shown += [(body.name, mesh_of(body.solid), ROLE_COLOURS[body.role]) for body in hardware]
+        write_glb(draft / ASSEMBLY_FILE, shown)
+        page = guide_page(
+            plan.layout, plan.holder, plan.parts, bodies, manifest.model_dump(), kit.warnings
+        )
+        write_text(draft / GUIDE_FILE, page)
+        write_text(draft / POSITIONS_FILE, stage_positions_csv(design.scan))
+        write_stack(draft, plan.stack)
+        manifests.write_manifest(draft, manifest)
+    progress("done", 1)
+    return kit
+
+
+def _check_same_kit(plan: Plan, out: Path, manifest: Manifest) -> None:
+    """A part made again may have a new calibration, or be a new object or diffuser, and no more."""
+    old, new = load_stack(out), plan.stack
+    calibration = {"xy_scale", "z_scale", "z_offset_mm", "hole_allowance_mm"}
+    free = {"printer": calibration, "parts": {"objects", "diffusers"}}
+    before, after = (stack.design.model_dump(exclude=free) for stack in (old, new))
+    changed = [key for key in before if before[key] != after[key]]
+    changed += ["layers"] * (not np.array_equal(old.thickness_mm, new.thickness_mm))
+    changed += ["diffusers' depth"] * (plan.unwrapped_mm != manifest.unwrapped_diffuser_mm)
+    if changed:
+        raise FabkitError(
+            f"{out} was built with other {', '.join(changed)}, so a single new part might not "
+            "suit it; build the whole kit again"
+        )
+
+
+def _build_one(plan: Plan, out: Path, name: str, force: bool) -> Kit:
+    part = next((part for part in plan.parts if part.name == name), None)
+    if part is None:
+        names = ", ".join(part.name for part in plan.parts)
+        raise FabkitError(f"--only: this kit has no part '{name}'; it has {names}")
+    refuse_existing(out / manifests.stl_file(name), force)
+    if not (out / manifests.MANIFEST_FILE).exists():
+        with new_folder(out, force) as draft:
+            made = make_part(plan, draft, part)
+            findings = _findings(plan, [made])
+            write_stack(draft, plan.stack)
+            manifests.write_manifest(draft, _manifest(plan, [made.entry]))
+        return _summary(out, [made.entry], findings.warnings)
+
+    manifest = manifests.read_manifest(out)
+    _check_same_kit(plan, out, manifest)
+    entries = {entry.name: entry for entry in manifest.parts}
+    if name in entries or part.role in ("object", "diffuser"):  # a newcomer is a spare
+        part = replace(part, fitted=name in entries and entries[name].fitted)
+    with TemporaryDirectory(prefix=".partial-", dir=out) as scratch:
+        draft = Path(scratch)
+        made = make_part(plan, draft, part)
+        findings = _findings(plan, [made])
+        if (made_from := made.entry.design_sha256) != manifest.design_sha256:
+            write_text(draft / "designs" / f"{made_from[:12]}.toml", design_toml(plan.stack.design))
+        for file in sorted(draft.glob("*/*")):
+            file.replace(_in_folder(out / file.relative_to(draft)))
+    parts = list((entries | {name: made.entry}).values())
+    manifests.write_manifest(out, manifest.model_copy(update={"parts": parts}))
+    return _summary(out, [made.entry], findings.warnings)
+
+
+def build_kit(
+    source: Source,
+    out: str | Path,
+    *,
+    layers: Imported | None = None,
+    changes: Mapping[str, Any] | None = None,
+    only: str | None = None,
+    objects: Mapping[str, Picture] | None = None,
+    data: str | Path = "mnist",
+    predict: bool = True,
+    force: bool = False,
+    progress: Progress = silent,
+) -> Kit:
+    """Write all that is needed to print, assemble and align a stack, the same bytes every time.
+
+    `layers` takes the place of the source's own. `changes` goes to `Design.changed`.
+    `objects` adds stencils by name, each a shapely outline in millimetres or a picture. `data` is
+    where `mnist:N` objects come from. `only` names one part to make again. `predict` simulates
+    what narrow pits and pillars would cost, which takes a few seconds and loads torch.
+    """
+    out = Path(out)
+    if only is None:
+        refuse_existing(out, force)
+    else:
+        only = only.removesuffix(".stl")
+    folder = Path() if isinstance(source, Design | Stack) else Path(source).parent
+    if layers is None:
+        stack, warnings = load_stack(source), list[str]()
+        stack = replace(stack, design=stack.design.changed(**changes or {}))
+    else:
+        stack, warnings = import_layers(load_design(source).changed(**changes or {}), layers)
+    plan = plan_kit(stack, objects, folder=folder, data=data, only=only)
+    plan = replace(plan, warnings=warnings + plan.warnings)
+    if only is None:
+        return _build_whole(plan, out, force, predict, progress)
+    return _build_one(plan, out, only, force)

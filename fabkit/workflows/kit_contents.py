@@ -1,0 +1,84 @@
+"""What a kit's parts are optically, read from their STL files."""
+
+from pathlib import Path
+
+import numpy as np
+
+from fabkit.core.errors import FabkitError
+from fabkit.core.grid import Grid
+from fabkit.fabrication.compensation import Compensation
+from fabkit.fabrication.mesh import Mesh
+from fabkit.fabrication.raster import open_share, relief_thickness
+from fabkit.formats.design_file import read_design
+from fabkit.formats.manifest import MANIFEST_FILE, Entry, read_manifest
+from fabkit.formats.stack_folder import DESIGN_FILE
+from fabkit.formats.stl import read_stl
+
+FRAME_HOLES_MM = 11.0
+"""A frame's holes lie within this of its edge."""
+CORNER_HOLE_VERTICES = 100
+
+
+def _in_kit(stl_path: Path) -> tuple[Entry, Grid] | None:
+    kit = stl_path.resolve().parent.parent
+    if (kit / MANIFEST_FILE).is_file():
+        for entry in read_manifest(kit).parts:
+            if entry.name == stl_path.stem:
+                return entry, read_design(kit / DESIGN_FILE).grid
+    return None
+
+
+def _inside_the_holes(mesh: Mesh) -> tuple[float, float]:
+    """Half the lit size of a stencil that is not in a kit: all of it, less a fabkit frame's rim."""
+    x, y = np.abs(mesh.bounds_mm[:, :2]).min(0)
+    holes = np.abs(mesh.vertices[:, :2]) - (x - FRAME_HOLES_MM, y - FRAME_HOLES_MM)
+    has_corner_holes = ((holes > 0) & (holes < FRAME_HOLES_MM - 1)).all(
+        1
+    ).sum() >= CORNER_HOLE_VERTICES
+    return (x - FRAME_HOLES_MM, y - FRAME_HOLES_MM) if has_corner_holes else (x, y)
+
+
+def stencil_amplitude(stl_path: str | Path, grid: Grid) -> np.ndarray:
+    """The open share of each pixel of a stencil as it will print, seen from the detector.
+
+    Screw holes and whatever lies beyond the plate are dark, as the mask makes them.
+    """
+    stl_path = Path(stl_path)
+    mesh, found = read_stl(stl_path), _in_kit(stl_path)
+    if found and found[0].role in ("layer", "diffuser"):
+        raise FabkitError(f"{stl_path}: a {found[0].role}, not a stencil; give an object_*.stl")
+    mesh = (found[0].compensation if found else Compensation()).printed(mesh)
+    half = (found[1].width_mm / 2, found[1].height_mm / 2) if found else _inside_the_holes(mesh)
+    share = open_share(mesh, grid, half)
+    if not share.any():
+        raise FabkitError(f"{stl_path}: has no opening along z where the scan looks")
+    return share
+
+
+def part_thickness(stl_path: str | Path) -> tuple[np.ndarray, float]:
+    """The thickness that a kit's layer or diffuser should print with, and its pitch."""
+    stl_path = Path(stl_path)
+    mesh, found = read_stl(stl_path), _in_kit(stl_path)
+    if found is None or found[0].role not in ("layer", "diffuser"):
+        raise FabkitError(
+            f"{stl_path}: not a layer or diffuser in a kit's stl folder, so its pixels are unknown"
+        )
+    entry, grid = found
+    return relief_thickness(mesh, grid, entry.compensation), grid.pitch_mm
+
+
+def kit_objects(kit: str | Path, grid: Grid) -> dict[str, np.ndarray]:
+    """Each stencil's amplitude by its short name, such as digit_2 for stl/object_digit_2.stl."""
+    return {
+        entry.name.removeprefix("object_"): stencil_amplitude(Path(kit, entry.file), grid)
+        for entry in read_manifest(Path(kit)).parts
+        if entry.role == "object"
+    }
+
+
+def kit_diffuser_seeds(kit: str | Path) -> dict[str, int]:
+    """Each diffuser's seed by its short name, such as B1."""
+    parts = read_manifest(Path(kit)).parts
+    return {
+        part.name.removeprefix("diffuser_"): part.seed for part in parts if part.seed is not None
+    }

@@ -27,9 +27,19 @@ def _edges(position: np.ndarray, width: float, count: int) -> tuple[np.ndarray, 
 class Detector:
     """Reads one picture at any points: the exact mean over the aperture, in constant time each."""
 
-    def __init__(self, picture: Scan, width_mm: float, height_mm: float, dark_beyond: bool = True):
-        """Beyond the picture lies darkness or, without `dark_beyond`, the unknown (NaN)."""
-        self._picture = picture
+    def __init__(
+        self,
+        picture: Scan,
+        width_mm: float,
+        height_mm: float,
+        dark_beyond: bool = True,
+        least_known: float = 0.999,
+    ):
+        """Beyond the picture lies darkness or, without `dark_beyond`, the unknown.
+
+        A reading is NaN unless the share `least_known` of its aperture is known.
+        """
+        self._picture, self._least_known = picture, least_known
         self._size = width_mm / picture.step_x_mm, height_mm / picture.step_y_mm
         known = picture.measured
         self._sums = _running_sums(np.where(known, picture.values, 0))
@@ -55,7 +65,7 @@ class Detector:
         if self._known is None:
             return readings
         known = mean(self._known)
-        return np.where(known > 0.999, readings / np.maximum(known, 0.999), np.nan)
+        return readings / np.where(known > self._least_known, known, np.nan)
 
 
 def sample_picture(picture: np.ndarray, grid: Grid, plan: ScanPlan) -> Scan:

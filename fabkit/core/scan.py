@@ -78,6 +78,30 @@ class Scan:
         warnings = (*self.warnings, step) if warn else self.warnings
         return replace(self, steps=(*self.steps, step), warnings=warnings, **changes)
 
+    def transposed(self) -> Self:
+        """With x and y swapped."""
+        return replace(
+            self,
+            values=np.flip(self.values.T),
+            x_mm=self.y_mm[::-1],
+            y_mm=self.x_mm[::-1],
+            lag_x_mm=np.flip(self.lag_y_mm)[:, None] if np.ndim(self.lag_y_mm) else 0.0,
+            lag_y_mm=np.flip(np.ravel(self.lag_x_mm)) if np.ndim(self.lag_x_mm) else 0.0,
+        )
+
+    def flipped_x(self) -> Self:
+        """With x negated, as for a stage whose x runs the other way."""
+        return replace(
+            self,
+            values=self.values[:, ::-1],
+            x_mm=-self.x_mm[::-1],
+            lag_x_mm=-self.lag_x_mm,
+            lag_y_mm=np.flip(self.lag_y_mm),
+        )
+
+    def flipped_y(self) -> Self:
+        return self.transposed().flipped_x().transposed()
+
     def part(self, rows: slice, columns: slice) -> Self:
         return replace(
             self,
@@ -105,7 +129,10 @@ class Scan:
 
     def binned(self, most: int) -> Self:
         """Block means with at most `most` points a side: for searching, never for a PCC."""
-        down, across = (-(-count // most) for count in self.values.shape)
+        return self.blocks(*(-(-count // most) for count in self.values.shape))
+
+    def blocks(self, down: int, across: int) -> Self:
+        """Means over blocks of this many rows and columns."""
         if down == across == 1:
             return self
         rows, columns = len(self.y_mm) // down, len(self.x_mm) // across

@@ -56,7 +56,7 @@ def table_matrix(table: Table) -> Matrix:
     if not len(filled):
         raise FabkitError(f"{table.source}: holds no numbers")
     for column, cell in table.text_columns.items():
-        if filled[0] < column < filled[-1] or (cell[:1] in "(+-0123456789" and column > 0):
+        if filled[0] < column < filled[-1] or cell[:1] in tuple("(+-0123456789"):
             table.refuse_spoilt(column)
     start = min(filled[0], max(table.text_columns, default=-1) + 1) if filled[0] > 1 else filled[0]
     end = filled[-1] + 1 if table.text_columns else None

@@ -52,6 +52,16 @@ class Table:
         if np.isnan(self.values[:, column]).all():
             raise FabkitError(f"{self.source}: {self.label(column)} has no values")
 
+    def finite_column(self, column: int) -> np.ndarray:
+        """For small tables, where every row counts."""
+        self.refuse_spoilt(column)
+        if len(gaps := self.lines[~np.isfinite(self.values[:, column])]):
+            raise FabkitError(
+                f"{self.source}: line {gaps[0]}: {self.label(column)} is missing or infinite; "
+                "fill it in or remove the row"
+            )
+        return self.values[:, column]
+
 
 def read_tables(path: Path) -> dict[str, Table]:
     """A text file's table under the name "", or the table on each sheet that has one."""

@@ -51,7 +51,9 @@ def likely_bars(scan: Scan, angle_deg: float | None = None) -> list[tuple[float,
     by_x = np.fft.fftfreq(columns, scan.step_x_mm)
     by_y = -np.fft.fftfreq(rows, scan.step_y_mm)[:, None]
     around = np.maximum(np.maximum(np.roll(spectrum, 1, 0), np.roll(spectrum, -1, 0)), spectrum)
-    peaks = spectrum >= np.maximum(np.maximum(np.roll(around, 1, 1), np.roll(around, -1, 1)), around)
+    peaks = spectrum >= np.maximum(
+        np.maximum(np.roll(around, 1, 1), np.roll(around, -1, 1)), around
+    )
     per_step = np.abs(by_x) * scan.step_x_mm + np.abs(by_y) * scan.step_y_mm
     periods = np.abs(by_x) * len(scan.x_mm) * scan.step_x_mm
     periods = periods + np.abs(by_y) * len(scan.y_mm) * scan.step_y_mm
@@ -70,7 +72,9 @@ def likely_bars(scan: Scan, angle_deg: float | None = None) -> list[tuple[float,
             y = by_y[r, 0] + by_y[1, 0] * _vertex(*spectrum[[r - 1, r, (r + 1) % rows], c])
             angle = np.arctan2(y, x) if angle_deg is None else np.radians(angle_deg)
             # Near-level bars count as 90 degrees, never -90, so that "across" runs up the scan.
-            guesses.append((float((angle + np.pi / 4) % np.pi - np.pi / 4), float(1 / np.hypot(x, y))))
+            guesses.append(
+                (float((angle + np.pi / 4) % np.pi - np.pi / 4), float(1 / np.hypot(x, y)))
+            )
     return guesses
 
 

@@ -74,7 +74,9 @@ def fit_period(scan: Scan, background: bool = True, angle_deg: float | None = No
             if fit.resolved:
                 return fit
             failures.append(fit)
-    return failures[0] if failures else PeriodFit(False, "no stripes, or too few points to show any")
+    return (
+        failures[0] if failures else PeriodFit(False, "no stripes, or too few points to show any")
+    )
 
 
 def _start(profile: Profile, value: np.ndarray, period_mm: float) -> np.ndarray:
@@ -119,7 +121,9 @@ def _fit_profile(
     deviation = float(np.hypot(scatter, SHAPE_ERROR * period))
     bars = three_gaussians(parameters, centres)[0].mean()
     gaps = three_gaussians(parameters, (centres[1:] + centres[:-1]) / 2)[0].mean()
-    contrast = float((bars - gaps) / (bars + gaps)) if bars + gaps > bars - gaps - scale / 5 else None
+    contrast = (
+        float((bars - gaps) / (bars + gaps)) if bars + gaps > bars - gaps - scale / 5 else None
+    )
     return PeriodFit(
         True, "", period, deviation, contrast, angle_deg, tuple(centres), profile, parameters
     )
@@ -134,7 +138,9 @@ def _doubt(profile: Profile, parameters: np.ndarray) -> str:
     position, centres = profile.position_mm, parameters[CENTRES]
     period = (centres[2] - centres[0]) / 2
     # Zones half a period wide: beyond, gap, bar, gap, bar, gap, bar, gap, beyond.
-    middles = np.interp(np.arange(-4, 5), [-4, -2, 0, 2, 4], [centres[0] - period, *centres, centres[2] + period])
+    middles = np.interp(
+        np.arange(-4, 5), [-4, -2, 0, 2, 4], [centres[0] - period, *centres, centres[2] + period]
+    )
     step = np.ptp(position) / (len(position) - 1)
     zones = np.clip((0.2 * period - np.abs(position - middles[:, None])) / step + 0.5, 0, 1)
     seen = zones.sum(1) > 0.3
@@ -157,11 +163,25 @@ def _doubt(profile: Profile, parameters: np.ndarray) -> str:
         dipratio=depth.min() / max(depth.mean(), 1e-300),
         misfit=misfit / spread,
         length=9 if profile.fills_scan else np.diff(profile.along_mm)[0] / period,
-        fourth=max([-9] + [(level[a] - level[b]) / depth.mean() for a, b in ((0, 1), (8, 7)) if seen[a]]),
-        outer=min([9] + [(level[a] - level[b]) / depth.mean() for a, b in ((2, 1), (6, 7)) if seen[b]]),
+        fourth=max(
+            [-9] + [(level[a] - level[b]) / depth.mean() for a, b in ((0, 1), (8, 7)) if seen[a]]
+        ),
+        outer=min(
+            [9] + [(level[a] - level[b]) / depth.mean() for a, b in ((2, 1), (6, 7)) if seen[b]]
+        ),
         period=period,
     )
     DEBUG.setdefault("all", []).append(d)
-    ok = (d["seen"] and d["inside"] > 0.1 and d["even"] < 0.3 and d["heights"] > 0.25 and d["tmin"] > 1 and d["tmean"] > 4
-      and d["misfit"] < 0.25 and d["length"] > 1.5 and d["fourth"] < 0.35 and d["outer"] > 0.25)
+    ok = (
+        d["seen"]
+        and d["inside"] > 0.1
+        and d["even"] < 0.3
+        and d["heights"] > 0.25
+        and d["tmin"] > 1
+        and d["tmean"] > 4
+        and d["misfit"] < 0.25
+        and d["length"] > 1.5
+        and d["fourth"] < 0.35
+        and d["outer"] > 0.25
+    )
     return "" if ok else "no"

@@ -1,0 +1,119 @@
+"""Scan files of every kind in; x, y, value tables out."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from fabkit.core.errors import FabkitError
+from fabkit.core.scan import Scan
+from fabkit.formats.arrays import BINARY_SUFFIXES, matching_name, read_arrays
+from fabkit.formats.atomic import write_text
+from fabkit.formats.matrix import table_matrix
+from fabkit.formats.profilometers import read_profilometer
+from fabkit.formats.scan_arrays import array_readings, bare_readings, matrix_readings
+from fabkit.formats.scan_choices import Log, Readings, Selection
+from fabkit.formats.scan_columns import find_axes, list_columns
+from fabkit.formats.scan_table import table_readings
+from fabkit.formats.table import Table, read_tables
+from fabkit.formats.text import check_file, is_number
+
+FORMAT_VERSION = 1
+SIMULATED_MARK = "# simulated: yes"
+OVERFLOW = 9e36
+"""SCPI instruments write 9.9e37 for a reading out of range."""
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put the file's name in front of errors from code that never saw the file."""
+    try:
+        yield
+    except FabkitError as error:
+        if str(error).startswith(str(source)):
+            raise
+        raise FabkitError(f"{source}: {error}") from None
+
+
+def read_readings(path: Path, selection: Selection, log: Log) -> Readings:
+    check_file(path)
+    with naming(path):
+        if heights := read_profilometer(path):
+            if heights[1] and not selection.step_mm:
+                selection = replace(selection, step_mm=heights[1], step_y_mm=heights[2])
+            readings = bare_readings(heights[0], selection, log, "height [mm]")
+        elif path.suffix.lower() in BINARY_SUFFIXES:
+            readings = array_readings(read_arrays(path), str(path), selection, log)
+        else:
+            readings = _text_readings(
+                _chosen_table(read_tables(path), selection, log), selection, log
+            )
+        with np.errstate(invalid="ignore"):
+            wild = np.abs(readings.values) > OVERFLOW
+        if wild.any():
+            log.note(f"masked {wild.sum()} infinite or overflowed readings", warn=True)
+            readings = replace(readings, values=np.where(wild, np.nan, readings.values))
+        if np.isnan(readings.values).all():
+            raise FabkitError("holds no readings")
+        return readings
+
+
+def _chosen_table(tables: dict[str, Table], selection: Selection, log: Log) -> Table:
+    if selection.key and "" not in tables:
+        if name := matching_name(tables, selection.key):
+            return tables[name]
+        raise FabkitError(
+            f"no sheet '{selection.key}' has numbers; --key takes {', '.join(tables)}"
+        )
+    most = max(table.values.size for table in tables.values())
+    large = [name for name, table in tables.items() if table.values.size > most / 10]
+    if len(large) > 1:
+        log.doubt(f"has sheets {', '.join(large)}; choose one with --key", "showing the first")
+    return tables[large[0]]
+
+
+def _text_readings(table: Table, selection: Selection, log: Log) -> Readings:
+    for line in table.preamble[:1]:
+        if (ours := re.match(r"# fabkit scan, format (\d+)", line)) and ours[1] != str(
+            FORMAT_VERSION
+        ):
+            raise FabkitError(f"written in format {ours[1]} by a newer fabkit; upgrade")
+    if table.notes:
+        log.note(f"passed over {len(table.notes)} lines of text, from line {min(table.notes)}")
+    if axes := find_axes(table, selection):
+        readings = table_readings(table, axes, selection, log)
+        return replace(readings, simulated=SIMULATED_MARK in table.preamble)
+    rows, columns = table.values.shape
+    kinds = {re.sub(r"[-+.\d]+", "", name) for name in table.names[1:] if not is_number(name)}
+    if len(kinds) > 1 or (columns <= 4 and (any(kinds) or rows > 4 * columns)):
+        for column in table.text_columns if len(table.text_columns) > columns - 3 else ():
+            table.refuse_spoilt(column)
+        raise FabkitError(
+            f"not a 2-D scan: its {rows} rows of {list_columns(table)} hold no x and y on a grid "
+            "with a reading beside them; if they do, name the columns with --x, --y and --value"
+        )
+    matrix = table_matrix(table)
+    if any(line.startswith('"Vertical"') for line in table.preamble):
+        # Keyence leaves unmeasured cells empty, so an empty line is a row all the same.
+        values = np.full((np.ptp(table.lines) + 1, matrix.values.shape[1]), np.nan)
+        if len(matrix.values) == rows and len(values) < 2 * rows - 1:
+            values[table.lines - table.lines[0]] = matrix.values
+            matrix = replace(matrix, values=values)
+    return matrix_readings(matrix, table.preamble, selection, log)
+
+
+def write_scan(path: str | Path, scan: Scan, note: str = "", force: bool = False) -> None:
+    """x_mm, y_mm, value, under a note. A simulated scan, or note, marks the file as simulated."""
+    lines = [f"# fabkit scan, format {FORMAT_VERSION}"]
+    lines += [SIMULATED_MARK] * (scan.simulated or note.lower().startswith("simulated"))
+    # A comma would start a new cell, where a spreadsheet would run a formula.
+    lines += ["# " + re.sub(r'[,;\t][ "]*(?=[=+@-])', " ", line) for line in note.splitlines()]
+    x, y = np.broadcast_arrays(*scan.points_mm)
+    rows = np.stack([x, y, scan.values], -1)[scan.measured]
+    text = io.StringIO()
+    np.savetxt(text, rows, "%.9g", ",", header="\n".join([*lines, "x_mm,y_mm,value"]), comments="")
+    write_text(Path(path), text.getvalue(), force)

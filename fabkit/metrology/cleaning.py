@@ -1,0 +1,101 @@
+"""Finding readings that aren't the image: padding, spikes, dropouts, clipping and wrong sign."""
+
+import numpy as np
+
+SAMPLED_POINTS = 20_000
+STRAY_ZEROS = 0.02
+_AROUND = [(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1) if down or across]
+
+
+def zero_padding(values: np.ndarray) -> np.ndarray:
+    """Exact zeros that fill the end of an aborted scan, in a picture that has hardly any others."""
+    zeros = values == 0
+    padding = np.zeros(values.shape, bool)
+    total = np.count_nonzero(zeros)
+    if not 3 <= total < values.size:
+        return padding
+    for turn in (np.asarray, np.flipud, np.transpose, lambda v: np.flipud(v.T)):
+        lines, found = turn(zeros), np.zeros(values.shape, bool)
+        whole = int(np.argmin(lines.all(1)))
+        turn(found)[:whole] = True
+        left, right = np.argmin(lines[whole]), np.argmin(lines[whole, ::-1])
+        turn(found)[whole, slice(left) if left >= right else slice(-right, None)] = True
+        if found.sum() > max(2, padding.sum()):
+            padding = found
+    others = (total - padding.sum()) / (values.size - padding.sum())
+    return padding & (others <= STRAY_ZEROS * min(1, padding.sum() / min(values.shape)))
+
+
+def _neighbours(values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Second lowest, middle and second highest of the measured neighbours, so pairs are caught."""
+    down, across = np.transpose(_AROUND)[:, None, :]
+    rows, columns = rows[:, None] + down, columns[:, None] + across
+    inside = (rows >= 0) & (rows < values.shape[0]) & (columns >= 0) & (columns < values.shape[1])
+    around = np.sort(np.where(inside, values[rows * inside, columns * inside], np.nan), 1)
+    count = np.isfinite(around).sum(1)
+    skip = (count > 3).astype(int)
+    picks = np.take_along_axis(around, np.stack([skip, count // 2, count - 1 - skip], 1), 1)
+    return np.where(count >= 2, picks.T, np.nan)
+
+
+def find_outliers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Spikes and dropouts: lone points far beyond their neighbours and the picture's own roughness.
+
+    Speckle sets that roughness, and a true focus lifts its neighbours, so neither is taken.
+    """
+    spikes, dropouts = np.zeros((2, *values.shape), bool)
+    sample = np.arange(0, values.size, values.size // SAMPLED_POINTS * 2 + 1)
+    sample = np.unravel_index(sample, values.shape)
+    middle = _neighbours(values, *sample)[1]
+    known = np.isfinite(middle + values[sample])
+    if known.sum() < 25:
+        return spikes, dropouts
+    middle, sampled = middle[known], values[sample][known]
+    bottom, top = np.quantile(middle, [0.01, 0.99])
+    rough = np.quantile(np.abs(sampled - middle), [0.5, 0.97, 0.99])
+    span, least = top - bottom, 5 * min(rough[2], 3 * rough[1])
+    # Only points unlike a neighbour on their row can qualify, which spares most of the work.
+    jumps = ~(np.abs(np.diff(values, axis=1)) <= 0.25 * span)
+    suspect = np.pad(jumps, ((0, 0), (1, 0))) | np.pad(jumps, ((0, 0), (0, 1)))
+    rows, columns = np.nonzero(suspect & np.isfinite(values))
+    value, (low, _, high) = values[rows, columns], _neighbours(values, rows, columns)
+    over, under, spread = value - high, low - value, high - low
+    gross = max(2 * span, 1e-300)
+    lone_high = (over > 8 * spread) | ((over > gross) & (high < top + 0.5 * span))
+    spikes[rows, columns] = (
+        (over > max(least, 0.5 * span)) & lone_high & (value > top + 0.25 * span) & (span > 0)
+    )
+    sunk = (under > max(least, 0.3 * span)) & ((under > 3 * spread) | (under > gross))
+    # A lock-in that loses its signal writes exactly zero, which real readings never hit.
+    rare_zeros = np.count_nonzero(values == 0) <= STRAY_ZEROS * values.size
+    dead = (
+        (value == 0) & rare_zeros & (under > np.maximum(max(0.25 * span, 6 * rough[0]), spread / 2))
+    )
+    dropouts[rows, columns] = (sunk | dead) & (span > 0)
+    return spikes, dropouts
+
+
+def clipped_count(values: np.ndarray, at_top: bool = True) -> int:
+    """How many readings sit exactly on the extreme, if that is far more than on the next levels."""
+    known = values[np.isfinite(values)]
+    known = known if at_top else -known
+    top = known.max()
+    count = np.count_nonzero(known == top)
+    if count < 4:
+        return 0
+    levels, counts = np.unique(known[known < top], return_counts=True)
+    return int(count) if len(levels) > 30 and count > 3 * counts[-10:].max() else 0
+
+
+def hangs_from_top(values: np.ndarray) -> bool:
+    """Whether the picture's border, which is usually dark, has its highest readings."""
+    border = np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
+    border, known = (
+        border[np.isfinite(border)],
+        values.ravel()[:: values.size // SAMPLED_POINTS * 2 + 1],
+    )
+    known = known[np.isfinite(known)]
+    if not len(border) or not len(known):
+        return False
+    low, high = np.quantile(known, [0.01, 0.99])
+    return bool(np.median(border) > high - 0.3 * (high - low))

@@ -1,0 +1,40 @@
+"""Means and sample deviations by group, as in the paper's Fig. 4."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+SUMMARISED = {
+    "pcc": ("pcc_mean", "pcc_sd"),
+    "pcc_registered": ("pcc_registered_mean", "pcc_registered_sd"),
+    "period_mm": ("period_mean_mm", "period_sd_mm"),
+}
+ALL_OBJECTS = "(all)"
+Row = Mapping[str, Any]
+
+
+def _summary(group: str, name: str, rows: list[Row]) -> dict[str, Any]:
+    summary: dict[str, Any] = {"group": group, "object": name, "scans": len(rows)}
+    for key, (mean, deviation) in SUMMARISED.items():
+        values = np.array([row.get(key) for row in rows], float)
+        # Periods of different targets have no meaningful mean.
+        values = values[np.isfinite(values) & (key != "period_mm" or name != ALL_OBJECTS)]
+        summary[mean] = float(values.mean()) if len(values) else None
+        summary[deviation] = float(values.std(ddof=1)) if len(values) > 1 else None
+    return summary | {"resolved": sum(bool(row.get("resolved")) for row in rows)}
+
+
+def summarise(rows: Iterable[Row]) -> list[dict[str, Any]]:
+    """A row for each object of each group, then one for the whole group if it has several."""
+    groups: dict[str, dict[str, list[Row]]] = {}
+    for row in rows:
+        groups.setdefault(row["group"], {}).setdefault(row["object"], []).append(row)
+    summaries = []
+    for group, objects in groups.items():
+        summaries += [_summary(group, name, members) for name, members in objects.items()]
+        if len(objects) > 1:
+            summaries.append(
+                _summary(group, ALL_OBJECTS, [r for rs in objects.values() for r in rs])
+            )
+    return summaries

@@ -1,0 +1,58 @@
+"""The offset between forward and reverse lines that backlash or a slow lock-in leaves."""
+
+import numpy as np
+
+from fabkit.metrology.correlation import pearson
+
+LINES_USED, MOST_STEPS = 120, 6
+LEAST_STEPS, LEAST_SIGNIFICANCE = 0.05, 5
+
+
+def _triples(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Some rows, the means of their two neighbours, and +1 or -1 for even or odd rows."""
+    rows = np.arange(1, len(values) - 1, len(values) // LINES_USED * 2 + 1)
+    return values[rows], (values[rows - 1] + values[rows + 1]) / 2, 1 - 2 * (rows % 2)
+
+
+def _slid(lines: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Each line moved along itself, by linear interpolation."""
+    source = np.arange(lines.shape[1]) - steps[:, None]
+    whole = np.clip(np.floor(source).astype(int), 0, lines.shape[1] - 2)
+    before, after = (np.take_along_axis(lines, whole + k, 1) for k in (0, 1))
+    slid = before + (source - whole) * (after - before)
+    return np.where((source >= 0) & (source <= lines.shape[1] - 1), slid, np.nan)
+
+
+def row_lag(values: np.ndarray) -> float:
+    """How many steps even rows lie to the right of odd ones, or 0 if no lag stands out of the noise.
+
+    Each row is compared with the mean of both neighbours, so a tilted edge is not a lag.
+    """
+    if min(values.shape) < 8:
+        return 0.0
+    own, between, parity = _triples(values)
+    lag = 0.0
+    for _ in range(4 * MOST_STEPS):
+        # Moving both halfway smooths both alike, so noise favours no fraction of a step.
+        a, b = _slid(own, -parity * lag / 2), _slid(between, parity * lag / 2)
+        slope = parity[:, None] * (a[:, 2:] + b[:, 2:] - a[:, :-2] - b[:, :-2]) / 4
+        change = (b - a)[:, 1:-1]
+        known = np.isfinite(slope + change)
+        slope, change = np.where(known, slope, 0), np.where(known, change, 0)
+        pull, stiffness = (slope * change).sum(1), (slope**2).sum()
+        if lag == 0 and not abs(pull.sum()) > LEAST_SIGNIFICANCE * np.sqrt(len(pull)) * pull.std():
+            return 0.0
+        move = float(np.clip(pull.sum() / max(stiffness, 1e-300), -1, 1))
+        lag += move
+        if abs(move) < 0.003:
+            break
+    return lag if LEAST_STEPS < abs(lag) < MOST_STEPS else 0.0
+
+
+def rows_alternate(values: np.ndarray) -> bool:
+    """Whether every other row of a matrix is still stored backwards, as it was scanned."""
+    if min(values.shape) < 8:
+        return False
+    own, between, _ = _triples(values)
+    turned = 1 - pearson(own[:, ::-1], between)
+    return bool(turned < 0.3 and 1 - pearson(own, between) > 3 * turned + 0.05)

@@ -1,0 +1,145 @@
+"""A printed part's height map against its design."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from fabkit.core.errors import FabkitError
+from fabkit.core.progress import Progress, silent
+from fabkit.core.scan import Scan
+from fabkit.metrology.surface_search import Pose, bowl_terms, find_pose, robust_solve
+
+MOST_POINTS, LEAST_POINTS = 2_000_000, 30
+EDGE_MARGIN_STEPS, EDGE_MARGIN_PIXELS, WIDEST_MARGIN_PIXELS = 1.0, 0.25, 0.38
+LEVEL_MM = 0.02
+"""Neighbouring pixels that differ by less lie on one terrace or one gentle slope."""
+
+
+@dataclass(frozen=True, eq=False)
+class SurfaceFit:
+    pose: Pose
+    match: float
+    """Correlation of map and design, both without tilt or warp."""
+    scale_sd: float
+    height_gain: float
+    """Printed over designed relief."""
+    height_gain_sd: float
+    warp_mm: float
+    """Peak to valley of the fitted bow, over the part of it that was measured."""
+    rms_error_mm: float
+    """From the design, once tilt and warp are taken out."""
+    rms_residual_mm: float
+    """The same with the gain taken out too."""
+    points: int
+    outliers: int
+    """Points further from the design than its whole relief is deep, left out as artefacts."""
+    local_error_mm: np.ndarray = field(repr=False)
+    """On the part's pixels: the mean residual, NaN where none was measured."""
+
+
+def levelled(view: Scan) -> np.ndarray:
+    """Heights above their least-squares plane."""
+    known = view.measured
+    x, y = (axis[known] for axis in np.broadcast_arrays(*view.points_mm))
+    plane = np.column_stack([np.ones_like(x), x - x.mean(), y - y.mean()])
+    heights = view.values.copy()
+    heights[known] -= (
+        plane @ np.linalg.lstsq(plane.T @ plane, plane.T @ heights[known], rcond=None)[0]
+    )
+    return heights
+
+
+def _pixels(part: Scan, x_mm: np.ndarray, y_mm: np.ndarray) -> np.ndarray:
+    """Flat indices into the part's map, or -1 beyond it."""
+    left, _, _, top = part.extent_mm
+    row = np.floor((top - y_mm) / part.step_y_mm).astype(np.intp)
+    column = np.floor((x_mm - left) / part.step_x_mm).astype(np.intp)
+    inside = (row >= 0) & (row < len(part.y_mm)) & (column >= 0) & (column < len(part.x_mm))
+    return np.where(inside, row * len(part.x_mm) + column, -1)
+
+
+def compare_surface(
+    view: Scan, thickness_mm: np.ndarray, pitch_mm: float, progress: Progress = silent
+) -> SurfaceFit:
+    """Level a map of heights in mm, find it on the part, and compare them away from step edges.
+
+    The part's thickness is centred on the axis, and 0 or NaN where there is no resin.
+    """
+    part = Scan.centred(np.where(thickness_mm > 0, thickness_mm, np.nan), pitch_mm)
+    relief = float(np.nanmax(part.values) - np.nanmin(part.values)) if part.measured.any() else 0
+    if relief == 0 or view.measured.sum() < LEAST_POINTS:
+        raise FabkitError(
+            "the part is flat, or the map nearly empty, so there is nothing to register"
+        )
+    centre = view.centre_mm
+    view = replace(view, x_mm=view.x_mm - centre[0], y_mm=view.y_mm - centre[1])
+    low, high = np.nanquantile(view.values, [0.02, 0.98])
+    wild = np.abs(view.values - (low + high) / 2) > 1.5 * (high - low) + relief
+    view = replace(view, values=np.where(wild, np.nan, view.values))
+    view = replace(view, values=levelled(view))
+    match, pose, scale_sd = find_pose(view, part, progress)
+
+    rows, columns = np.unravel_index(
+        np.flatnonzero(view.measured)[:: view.values.size // MOST_POINTS * 2 + 1], view.values.shape
+    )
+    x, y, heights = view.x_mm[columns], view.y_mm[rows], view.values[rows, columns]
+    u, v = pose.on_part(x, y)
+    design = np.append(part.values, np.nan)
+    pixel = _pixels(part, u, v)
+    step = max(view.step_x_mm, view.step_y_mm)
+    margin = (
+        np.clip(EDGE_MARGIN_STEPS * step / pitch_mm, EDGE_MARGIN_PIXELS, WIDEST_MARGIN_PIXELS)
+        * pitch_mm
+    )
+    level = np.isfinite(design[pixel])
+    for du, dv in ((-1, -1), (-1, 1), (1, -1), (1, 1)):
+        level &= (
+            np.abs(design[_pixels(part, u + du * margin, v + dv * margin)] - design[pixel])
+            < LEVEL_MM
+        )
+    x, y, heights, pixel = x[level], y[level], heights[level], pixel[level]
+    if len(pixel) < LEAST_POINTS or np.ptp(design[pixel]) == 0:
+        raise FabkitError("too few points lie clear of step edges; measure with a finer step")
+
+    terms = np.column_stack([bowl_terms(x, y), design[pixel]])
+    solution, weights = robust_solve(terms, heights)
+    rest = heights - terms @ solution
+    kept = np.abs(rest) < 1.5 * relief
+    gain, bowl = solution[-1], terms[:, :6] @ solution[:6]
+    bowl -= terms[:, :3] @ np.linalg.lstsq(terms[:, :3], bowl, rcond=None)[0]
+    # Points on one terrace share its error, so terraces are the independent readings.
+    influence = np.linalg.pinv((terms.T * weights) @ terms)[-1] @ terms.T * weights * rest
+    with np.errstate(invalid="ignore"):
+        local = np.bincount(pixel[kept], rest[kept], part.values.size) / np.bincount(
+            pixel[kept], minlength=part.values.size
+        )
+    return SurfaceFit(
+        pose=replace(
+            pose, shift_x_mm=pose.shift_x_mm + centre[0], shift_y_mm=pose.shift_y_mm + centre[1]
+        ),
+        match=match,
+        scale_sd=scale_sd,
+        height_gain=float(gain),
+        height_gain_sd=float(np.linalg.norm(np.bincount(pixel, influence))),
+        warp_mm=float(np.ptp(bowl)),
+        rms_error_mm=float(np.std((rest + (gain - 1) * design[pixel])[kept])),
+        rms_residual_mm=float(np.std(rest[kept])),
+        points=int(kept.sum()),
+        outliers=int(wild.sum() + (~kept).sum()),
+        local_error_mm=local.reshape(part.values.shape),
+    )
+
+
+def as_printed(
+    layer_mm: np.ndarray, layer_pitch_mm: float, fit: SurfaceFit, part_pitch_mm: float
+) -> np.ndarray:
+    """A layer's thickness with the errors found. Where the map doesn't reach, gain and scale apply."""
+    layer, part = (
+        Scan.centred(layer_mm, layer_pitch_mm),
+        Scan.centred(fit.local_error_mm, part_pitch_mm),
+    )
+    x, y = np.broadcast_arrays(*layer.points_mm)
+    x = np.clip(x / fit.pose.scale * (-1 if fit.pose.mirrored else 1), *layer.x_mm[[0, -1]])
+    y = np.clip(y / fit.pose.scale, *layer.y_mm[[-1, 0]])
+    local = np.nan_to_num(np.append(fit.local_error_mm, 0)[_pixels(part, x, y)])
+    return np.maximum(layer_mm.ravel()[_pixels(layer, x, y)] * fit.height_gain + local, 0)

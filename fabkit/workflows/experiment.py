@@ -1,0 +1,176 @@
+"""A whole experiment: every scan measured, then one table and one report."""
+
+import json
+import math
+from dataclasses import dataclass, fields, replace
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from fabkit import __version__
+from fabkit.core.errors import FabkitError
+from fabkit.core.progress import Progress, part_of, silent
+from fabkit.core.scan import Scan
+from fabkit.formats.atomic import new_folder, refuse_existing
+from fabkit.formats.calibration_file import read_calibration
+from fabkit.formats.experiment_table import results_csv
+from fabkit.metrology.groups import summarise
+from fabkit.workflows.experiment_predictions import predict_scans
+from fabkit.workflows.experiment_scans import COLUMNS, RESULTS_JSON, Bench, Measured, find_entries
+from fabkit.workflows.measure import Figures
+from fabkit.workflows.scan import ScanOptions
+
+FORMAT_VERSION = 1
+REPORT, RESULTS_CSV, GROUPS_CSV = "report.html", "results.csv", "groups.csv"
+MOST_FIT_PLOTS, MOST_LISTED = 12, 20
+
+
+@dataclass(frozen=True)
+class Experiment:
+    folder: Path
+    """Holds report.html, results.csv, groups.csv and results.json."""
+    scans: list[Figures]
+    """A row for each scan. One that failed has only its names and an `error`."""
+    groups: list[Figures]
+    provenance: Figures
+    warnings: list[str]
+
+    @property
+    def report(self) -> Path:
+        return self.folder / REPORT
+
+    @property
+    def errors(self) -> list[str]:
+        return [row["error"] for row in self.scans if row["error"]]
+
+    def figures(self) -> Figures:
+        return {
+            "format_version": FORMAT_VERSION,
+            "report": str(self.report),
+            "analysed": len(self.scans) - len(self.errors),
+            "failed": len(self.errors),
+            "groups": self.groups,
+            "scans": self.scans,
+            "provenance": self.provenance,
+            "warnings": [*self.errors[:MOST_LISTED], *self.warnings],
+        }
+
+    def overview(self) -> Figures:
+        """The same, short enough for a terminal."""
+        groups = [
+            {key: value for key, value in row.items() if value not in (None, "", 0)}
+            for row in self.groups[:MOST_LISTED]
+        ]
+        kept = ("report", "analysed", "failed", "warnings")
+        return {key: value for key, value in self.figures().items() if key in kept} | {
+            "groups": groups
+        }
+
+
+def _unused_folder(source: Path) -> Path:
+    stem = f"{source.resolve().stem}-analysis"
+    return next(path for n in count(1) if not (path := Path(stem + f"-{n}" * (n > 1))).exists())
+
+
+def analyze(
+    folder_or_table: str | Path,
+    out: str | Path | None = None,
+    options: ScanOptions | None = None,
+    *,
+    reference: str | Path | None = None,
+    reference_step_mm: float | None = None,
+    kit: str | Path | None = None,
+    rotate: bool = False,
+    background: bool = True,
+    predict: bool = True,
+    force: bool = False,
+    progress: Progress = silent,
+) -> Experiment:
+    """Measure a folder of scans, or a table with file, object, group, kit and diffuser columns.
+
+    `reference` and `kit` stand in where the table gives none. A bad scan costs only its own row.
+    """
+    source, options = Path(folder_or_table), options or ScanOptions()
+    out = _unused_folder(source) if out is None else Path(out)
+    refuse_existing(out, force)
+    settings = {
+        f.name: str(v) for f in fields(options) if (v := getattr(options, f.name)) != f.default
+    }
+    given = {
+        "reference": reference,
+        "reference_step_mm": reference_step_mm,
+        "kit": kit,
+        "rotate": rotate,
+        "no_background": not background,
+    }
+    inputs = (out, reference, options.calibration, options.flat)
+    entries, folder = find_entries(
+        source, {Path(p).resolve() for p in inputs if isinstance(p, str | Path)}
+    )
+    if isinstance(options.calibration, str | Path):
+        options = replace(options, calibration=read_calibration(options.calibration))
+    bench = Bench(
+        folder, options, str(reference or ""), reference_step_mm, str(kit or ""), rotate, background
+    )
+    scans = []
+    for done, entry in enumerate(entries):
+        progress("measuring scans", 0.6 * done / len(entries))
+        scans.append(bench.measure(entry))
+    rows = [item.row for item in scans]
+    if all(row["error"] for row in rows):
+        raise FabkitError(
+            f"{source}: none of its {len(rows)} scans could be analysed; the first: {rows[0]['error']}"
+        )
+    predicted, warnings = (
+        predict_scans(bench, scans, part_of(progress, 0.6, 0.9)) if predict else ({}, [])
+    )
+    if flagged := sum(bool(row["warnings"]) for row in rows):
+        warnings.append(f"{flagged} of {len(rows)} scans have warnings; see each in the report")
+    provenance = {
+        "source": str(source),
+        "analysed": datetime.now(UTC).isoformat(timespec="seconds"),
+        "fabkit": __version__,
+        "settings": settings | {key: str(value) for key, value in given.items() if value},
+    }
+    result = Experiment(
+        out, rows, summarise(row for row in rows if not row["error"]), provenance, warnings
+    )
+    progress("writing the report", 0.9)
+    with new_folder(out, force) as draft:
+        for name, text in (
+            (RESULTS_CSV, results_csv(rows, COLUMNS)),
+            (GROUPS_CSV, results_csv(result.groups, list(result.groups[0]))),
+            (RESULTS_JSON, json.dumps(_without_nan(result.figures()), indent=1) + "\n"),
+            (REPORT, _page(source, result, scans, predicted)),
+        ):
+            (draft / name).write_text(text, "utf-8", errors="replace")
+    return result
+
+
+def _without_nan(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nan(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_nan(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _page(
+    source: Path, result: Experiment, scans: list[Measured], predicted: dict[int, tuple[str, Scan]]
+) -> str:
+    from fabkit.reports.experiment_report import Card, experiment_page
+    from fabkit.reports.page import figure_bytes
+    from fabkit.reports.pictures import thumbnail_png
+    from fabkit.reports.scan_figures import period_figure
+
+    cards, plots = [], 0
+    for index, item in enumerate(scans):
+        pictures = [("simulated scan" if item.row["simulated"] else "measured", item.scan)]
+        pictures += [predicted.get(index, ("", None)), ("object", item.seen)]
+        card = Card(item.row, {caption: thumbnail_png(scan) for caption, scan in pictures if scan})
+        if item.scan and item.fit and (item.fit.resolved or item.source) and plots < MOST_FIT_PLOTS:
+            card.fit, plots = figure_bytes(period_figure(item.scan, item.fit)), plots + 1
+        cards.append(card)
+    title = f"Analysis of {source.resolve().name}"
+    return experiment_page(title, cards, result.groups, result.provenance, result.warnings)

@@ -1,0 +1,159 @@
+"""One scan file in, its figures out."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fabkit.core.errors import FabkitError
+from fabkit.core.scan import Scan
+from fabkit.formats.atomic import new_file, refuse_existing
+from fabkit.formats.scan_file import naming
+from fabkit.metrology.beam import measure_beam
+from fabkit.metrology.pcc import scan_pcc
+from fabkit.metrology.period import PeriodFit, fit_period
+from fabkit.workflows.references import load_reference
+from fabkit.workflows.scan import ScanOptions, load_scan, read_scan
+from fabkit.workflows.sources import Source, load_design
+
+Figures = dict[str, Any]
+"""What a command prints, under its JSON keys."""
+
+
+def check_plot(plot: str | Path | None, force: bool) -> None:
+    if plot is not None:
+        if Path(plot).suffix.lower() not in (".png", ".pdf"):
+            raise FabkitError(f"{plot}: --plot writes .png or .pdf")
+        refuse_existing(Path(plot), force)
+
+
+def save_plot(plot: str | Path, figure: Any, force: bool) -> None:
+    from fabkit.reports.page import figure_bytes
+
+    with new_file(Path(plot), force) as draft:
+        draft.write_bytes(figure_bytes(figure, draft.suffix.lower()[1:]))
+
+
+def _history(scan: Scan, *warnings: str) -> Figures:
+    return {
+        "simulated": scan.simulated,
+        "steps": list(scan.steps),
+        "warnings": [*scan.warnings, *warnings],
+    }
+
+
+def inspect_scan(
+    path: str | Path,
+    options: ScanOptions | None = None,
+    plot: str | Path | None = None,
+    force: bool = False,
+) -> Figures:
+    """What was read and inferred. An ambiguity, which stops the other commands, is a warning here."""
+    check_plot(plot, force)
+    loaded = load_scan(path, options, guessing=True)
+    scan, readings = loaded.scan, loaded.readings
+    row, column = np.unravel_index(np.nanargmax(scan.values), scan.values.shape)
+    known = scan.values[scan.measured]
+    places = {
+        "step_x_mm": scan.step_x_mm,
+        "step_y_mm": scan.step_y_mm,
+        "x_range_mm": scan.x_mm[[0, -1]].tolist(),
+        "y_range_mm": scan.y_mm[[-1, 0]].tolist(),
+        "peak_x_mm": float(scan.x_mm[column]),
+        "peak_y_mm": float(scan.y_mm[row]),
+    }
+    if plot is not None:
+        from fabkit.reports.scan_figures import scan_figure
+
+        save_plot(plot, scan_figure(scan), force)
+    return {
+        "nx": len(scan.x_mm),
+        "ny": len(scan.y_mm),
+        **(places if readings.scaled else dict.fromkeys(places)),
+        "peak_reading": loaded.peak_reading,
+        "reading_unit": readings.unit or None,
+        "value_min": float(known.min()),
+        "value_max": float(known.max()),
+        "value_sd": float(known.std()),
+        "missing": loaded.missing,
+        "spikes": loaded.spikes,
+        "dropouts": loaded.dropouts,
+        "clipped": loaded.clipped,
+        "outside_calibration": loaded.outside_calibration,
+        "fast_axis": readings.raster.fast_axis,
+        "serpentine": readings.raster.serpentine,
+        "lag_mm": loaded.lag_mm,
+        **_history(scan),
+    }
+
+
+def measure_pcc(
+    path: str | Path,
+    reference: str | Path,
+    options: ScanOptions | None = None,
+    *,
+    design: Source | None = None,
+    reference_step_mm: float | None = None,
+    rotate: bool = False,
+    plot: str | Path | None = None,
+    force: bool = False,
+) -> Figures:
+    """PCC against `bars:PERIOD`, a kit's stencil, a picture or another scan."""
+    check_plot(plot, force)
+    options = options or ScanOptions()
+    scan = read_scan(path, replace(options, roi_mm=None))
+    target, how = load_reference(
+        reference, scan, design and load_design(design), reference_step_mm, options
+    )  # type: ignore[arg-type]
+    with naming(path):
+        scan = (scan.within(*options.roi_mm) if options.roi_mm else scan).after(f"reference: {how}")
+        result = scan_pcc(scan, target, rotate)
+    if plot is not None:
+        from fabkit.reports.scan_figures import pcc_figure
+
+        save_plot(plot, pcc_figure(scan, target, result), force)
+    return asdict(result) | _history(scan, *result.warnings)
+
+
+def period_figures(fit: PeriodFit) -> Figures:
+    return {
+        "resolved": fit.resolved,
+        "period_mm": fit.period_mm,
+        "period_sd_mm": fit.period_sd_mm,
+        "period_interval_mm": fit.interval_mm,
+        "contrast": fit.contrast,
+        "direction": fit.direction,
+        "angle_deg": fit.angle_deg,
+        "reason": fit.reason or None,
+    }
+
+
+def measure_period(
+    path: str | Path,
+    options: ScanOptions | None = None,
+    *,
+    background: bool = True,
+    angle_deg: float | None = None,
+    plot: str | Path | None = None,
+    force: bool = False,
+) -> Figures:
+    """The period of three bars, or the reason why there is none."""
+    check_plot(plot, force)
+    scan = read_scan(path, options)
+    fit = fit_period(scan, background, angle_deg)
+    if plot is not None:
+        from fabkit.reports.scan_figures import period_figure
+
+        save_plot(plot, period_figure(scan, fit), force)
+    return period_figures(fit) | _history(scan)
+
+
+def measure_bare_beam(
+    path: str | Path, options: ScanOptions | None = None, design: Source = "form3"
+) -> Figures:
+    """Centroid, width, and uniformity over the design's object."""
+    scan = read_scan(path, options)
+    with naming(path):
+        beam = measure_beam(scan, load_design(design).object_side_mm)
+    return asdict(beam) | _history(scan, *beam.warnings)

@@ -1,0 +1,113 @@
+"""What a `--reference` stands for: bars, a kit's stencil, a picture or another scan."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from fabkit.core.design import Design
+from fabkit.core.errors import FabkitError
+from fabkit.core.scan import Scan
+from fabkit.core.targets import place_images
+from fabkit.formats.images import IMAGE_SUFFIXES, read_image
+from fabkit.formats.scan_choices import Log, Selection
+from fabkit.formats.scan_file import naming, read_readings
+from fabkit.formats.stack_folder import DESIGN_FILE
+from fabkit.formats.text import check_file
+from fabkit.metrology.reference import Reference
+from fabkit.workflows.scan import ScanOptions, read_scan
+from fabkit.workflows.sources import load_design
+
+DIGIT_SHAPE = (28, 28)
+
+
+def parse_bars(name: str) -> tuple[float, float] | None:
+    """Period in mm and angle in degrees of `bars:10.8` or `bars:10.8@90`. None for other names."""
+    if not re.match(r"\s*bars\s*:", name, re.IGNORECASE):
+        return None
+    number = r"\s*(-?\d+(?:[.,]\d*)?)\s*"
+    match = re.fullmatch(rf"\s*bars\s*:{number}(?:mm)?(?:[@:]{number})?", name, re.IGNORECASE)
+    period, angle = (float(n.replace(",", ".")) for n in match.groups("0")) if match else (0, 0)
+    if not 0.1 <= period <= 1000:
+        raise FabkitError(
+            f"'{name}' is not a bar target; write the period in mm, as in bars:10.8, or "
+            "bars:10.8@90 for level bars"
+        )
+    return period, angle
+
+
+def _on_points(picture: np.ndarray, scan: Scan) -> Reference:
+    return Reference.of_scan(Scan(picture.astype(float), scan.x_mm, scan.y_mm))
+
+
+def kit_of(part: Path) -> Path | None:
+    """The kit that an STL file lies in, if any."""
+    kit = part.resolve().parent.parent
+    return kit if (kit / DESIGN_FILE).is_file() else None
+
+
+def _stencil(path: Path, design: Design | None) -> Reference:
+    from fabkit.workflows.kit_contents import stencil_amplitude
+
+    design = design or load_design(kit_of(path) or Design())
+    return Reference.of_object(
+        stencil_amplitude(path, design.grid), design.grid.pitch_mm, design.scan
+    )
+
+
+def load_reference(
+    name: str | Path,
+    scan: Scan,
+    design: Design | None = None,
+    pitch_mm: float | None = None,
+    options: ScanOptions | None = None,
+) -> tuple[Reference, str]:
+    """The reference, and how it was placed. Another scan is read with the same `options`.
+
+    A picture without positions or `pitch_mm` is placed by its shape: on the scan's points, on the
+    design's grid, or else, like a training image, over the object's square.
+    """
+    options, stated = options or ScanOptions(), design
+    design = design or Design()
+    if bars := parse_bars(str(name)):
+        return Reference.of_bars(*bars, design.scan), f"three bars of period {bars[0]:g} mm"
+    if pitch_mm is not None and not 1e-6 < pitch_mm < 1e6:
+        raise FabkitError(f"--reference-step must be a positive length in mm, not {pitch_mm:g}")
+    check_file(path := Path(name))
+    with naming(path):
+        if path.suffix.lower() == ".stl":
+            return _stencil(path, stated), "the stencil as built"
+        if is_image := path.suffix.lower() in IMAGE_SUFFIXES:
+            picture = read_image(path)
+        else:
+            log = Log(guessing=True)
+            readings = read_readings(path, Selection(), log)
+            if readings.scaled:
+                return _other_scan(path, options), "another scan, at its own positions"
+            readings = read_readings(path, Selection(step_mm=1), Log())
+            picture = readings.raster.mean(readings.values)
+        if pitch_mm is None and picture.shape == scan.values.shape:
+            return _on_points(picture, scan), "a picture with one value for each scan point"
+        if pitch_mm is None and picture.shape == design.grid.shape:
+            pitch_mm = design.grid.pitch_mm
+        elif pitch_mm is None and (is_image or picture.shape == DIGIT_SHAPE):
+            picture = place_images(picture, design.grid, design.object_side_mm)
+            how = f"a picture taken to fill the {design.object_side_mm:g} mm object (--reference-step)"
+            return Reference.of_object(picture, design.grid.pitch_mm, design.scan), how
+        if not (pitch_mm := pitch_mm or options.step_mm):
+            raise FabkitError("a bare matrix; give the size of its pixels with --reference-step MM")
+        how = f"a picture with pixels of {pitch_mm:g} mm, centred on the axis"
+        return Reference.of_object(picture, pitch_mm, design.scan), how
+
+
+def _other_scan(path: Path, options: ScanOptions) -> Reference:
+    """Overrides that name one file's columns, lag or orientation don't carry over to another."""
+    shared = ScanOptions(calibration=options.calibration, dark=options.dark, flat=options.flat)
+    try:
+        scan = read_scan(path, replace(shared, centre=options.centre))
+    except FabkitError:
+        scan = read_scan(
+            path, replace(options, flip=None, transpose=False, lag_mm=None, roi_mm=None)
+        )
+    return Reference.of_scan(scan)

@@ -23,7 +23,11 @@ def _level_column(table: Table, headings: list[Heading], usable: list[int]) -> i
         if named := [column for column, heading in enumerate(headings) if test(heading)]:
             return named[0]
     # An attenuator moves in whole decibels, and a reading doesn't.
-    whole = [c for c in usable if (table.values[:, c] % 1 == 0).all() and not table.names[c]]
+    whole = [
+        c
+        for c in usable
+        if (table.values[:, c].round() == table.values[:, c]).all() and not table.names[c]
+    ]
     if len(usable) == 2 and whole:
         return whole[0]
     raise FabkitError(

@@ -74,7 +74,8 @@ def _varies(table: Table, column: int) -> bool:
 
 def _only_counts(table: Table, column: int) -> bool:
     """A running number or a clock."""
-    return len(table.values) > 8 and bool((np.diff(table.values[:SAMPLED_ROWS, column]) > 0).all())
+    values = table.values[:SAMPLED_ROWS, column]
+    return len(values) > 8 and bool((values[1:] > values[:-1]).all())
 
 
 def _forms_grid(table: Table, x: int, y: int) -> bool:
@@ -200,7 +201,7 @@ def find_signal(table: Table, axes: tuple[int, int], selection: Selection, log: 
 def _in_blocks(table: Table, column: int) -> bool:
     """Whether a column holds still for long runs and never returns, as z does between planes."""
     values = table.values[:, column]
-    changes = np.count_nonzero(np.diff(values))
+    changes = np.count_nonzero(values[1:] != values[:-1])
     return changes < len(values) / 9 and changes < len(np.unique(values))
 
 

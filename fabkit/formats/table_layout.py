@@ -36,7 +36,7 @@ class Layout:
         if cells and 0 in self.blank_columns and cells[0] and not is_number(cells[0]):
             return False
         if not words:
-            return any(numbers) and len(numeric) >= min(2, wanted)
+            return any(numbers)
         # Labels followed by numbers make a heading, such as "y\x, 0, 1, 2".
         labels_lead = numeric[: len(words)] == words and not re.search(r"\d|^#", " ".join(words))
         damaged = all(re.match(r"[-+(]?[.,]?\d", word) for word in words)
@@ -87,23 +87,23 @@ def find_layout(lines: list[str]) -> Layout | None:
 
 
 def first_row(lines: list[str], layout: Layout) -> int | None:
-    """Where the table starts. A lone line of numbers among the notes above it doesn't count."""
+    """Where the table starts. Stray numbers above its heading, or a line of sizes, don't count."""
     start, run = None, 0
+    least = layout.width if layout.width <= 4 else layout.width // 2 + 1
     for index, line in enumerate(lines):
         cells = [] if is_comment(line) else split_cells(line, layout.separator)
         if not cells:
             continue
-        if layout.holds_data(cells):
+        count = len(cells) if layout.separator == " " else line.count(layout.separator) + 1
+        if layout.holds_data(cells) and count >= least:
             start, run = index if start is None else start, run + 1
             if run == 3:
                 break
-        elif run and not any(map(is_number, cells)) and _more_data(lines[index:], layout):
-            start, run = None, 0
+        elif run and _heading_cells(line, layout) and not any(column_names(lines[:start], layout)):
+            below = lines[index + 1 : index + HEADER_REACH]
+            if any(layout.holds_data(split_cells(other, layout.separator)) for other in below):
+                start, run = None, 0
     return start
-
-
-def _more_data(lines: list[str], layout: Layout) -> bool:
-    return any(layout.holds_data(split_cells(line, layout.separator)) for line in lines)
 
 
 def _heading_cells(line: str, layout: Layout) -> list[str] | None:

@@ -107,7 +107,7 @@ def _snap(positions: np.ndarray, origin: float, step: float, name: str) -> _Axis
 
 def _fit_axis(positions: np.ndarray, name: str, step: float | None, moves: bool = False) -> _Axis:
     """`moves` says that positions come in lines along this axis, so that each move is a step."""
-    if np.ptp(positions) == 0:
+    if np.ptp(positions) < 1e-15:
         raise FabkitError(f"{name} is always {positions[0]:g}, so this is a line, not a 2-D scan")
     move = float(np.median(np.abs(np.diff(positions[:5000])))) if moves else 0
     if step is None:

@@ -35,18 +35,19 @@ def row_lag(values: np.ndarray) -> float:
     for _ in range(4 * MOST_STEPS):
         # Moving both halfway smooths both alike, so noise favours no fraction of a step.
         a, b = _slid(own, -parity * lag / 2), _slid(between, parity * lag / 2)
-        slope = parity[:, None] * (a[:, 2:] + b[:, 2:] - a[:, :-2] - b[:, :-2]) / 4
-        change = (b - a)[:, 1:-1]
-        known = np.isfinite(slope + change)
-        slope, change = np.where(known, slope, 0), np.where(known, change, 0)
-        pull, stiffness = (slope * change).sum(1), (slope**2).sum()
-        if lag == 0 and not abs(pull.sum()) > LEAST_SIGNIFICANCE * np.sqrt(len(pull)) * pull.std():
-            return 0.0
-        move = float(np.clip(pull.sum() / max(stiffness, 1e-300), -1, 1))
+        terms = np.array([(a[:, 2:] - a[:, :-2]) / 2, (b[:, 2:] - b[:, :-2]) / 2, (b - a)[:, 1:-1]])
+        slope_a, slope_b, change = np.where(np.isfinite(terms).all(0), terms, 0)
+        pull = parity * ((slope_a + slope_b) / 2 * change).sum(1)
+        # Only slopes that both rows share say anything; those of noise don't.
+        shared, total = (slope_a * slope_b).sum(), ((slope_a + slope_b) ** 2).sum() / 4
+        move = float(np.clip(pull.sum() / max(shared, total / 2, 1e-300), -1, 1))
         lag += move
-        if abs(move) < 0.003:
+        if abs(move) < 0.003 or abs(lag) < LEAST_STEPS / 3:
             break
-    return lag if LEAST_STEPS < abs(lag) < MOST_STEPS else 0.0
+    # Neighbouring rows share their noise, and the picture's own curvature cancels between them.
+    scatter = np.sqrt(((pull[1:] + pull[:-1]) ** 2).sum())
+    clear = shared > total / 3 and min(abs(lag), 1) * shared > LEAST_SIGNIFICANCE * scatter
+    return lag if clear and abs(move) < 0.03 and LEAST_STEPS < abs(lag) < MOST_STEPS else 0.0
 
 
 def rows_alternate(values: np.ndarray) -> bool:

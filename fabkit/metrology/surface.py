@@ -4,13 +4,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from fabkit.core.detector import Detector
 from fabkit.core.errors import FabkitError
 from fabkit.core.progress import Progress, silent
 from fabkit.core.scan import Scan
 from fabkit.metrology.surface_search import Pose, bowl_terms, find_pose, robust_solve
 
-MOST_POINTS, LEAST_POINTS = 2_000_000, 30
+MOST_POINTS, LEAST_POINTS = 1_000_000, 30
 EDGE_MARGIN_STEPS, EDGE_MARGIN_PIXELS, WIDEST_MARGIN_PIXELS = 1.0, 0.25, 0.38
+BLUR_WIDTHS_PIXELS = (1.0, 1.5, 2.5)
 LEVEL_MM = 0.02
 """Neighbouring pixels that differ by less lie on one terrace or one gentle slope."""
 
@@ -101,14 +103,21 @@ def compare_surface(
     if len(pixel) < LEAST_POINTS or np.ptp(design[pixel]) == 0:
         raise FabkitError("too few points lie clear of step edges; measure with a finer step")
 
-    terms = np.column_stack([bowl_terms(x, y), design[pixel]])
+    # Blur from the neighbouring terraces would read as a low gain, so it has terms of its own.
+    u, v = pose.on_part(x[None], y[None])
+    blurs = [
+        Detector(part, w * pitch_mm, w * pitch_mm, False).read(u, v)[0] - design[pixel]
+        for w in BLUR_WIDTHS_PIXELS
+    ]
+    terms = np.column_stack([bowl_terms(x, y), *np.nan_to_num(blurs).round(9), design[pixel]])
     solution, weights = robust_solve(terms, heights)
-    rest = heights - terms @ solution
+    noise = heights - terms @ solution
+    rest = noise + terms[:, 6:-1] @ solution[6:-1]
     kept = np.abs(rest) < 1.5 * relief
     gain, bowl = solution[-1], terms[:, :6] @ solution[:6]
     bowl -= terms[:, :3] @ np.linalg.lstsq(terms[:, :3], bowl, rcond=None)[0]
     # Points on one terrace share its error, so terraces are the independent readings.
-    influence = np.linalg.pinv((terms.T * weights) @ terms)[-1] @ terms.T * weights * rest
+    influence = np.linalg.pinv((terms.T * weights) @ terms)[-1] @ terms.T * weights * noise
     with np.errstate(invalid="ignore"):
         local = np.bincount(pixel[kept], rest[kept], part.values.size) / np.bincount(
             pixel[kept], minlength=part.values.size

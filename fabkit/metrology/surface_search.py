@@ -12,7 +12,7 @@ from fabkit.metrology.correlation import SlidingPearson, gaussian_blur, pearson
 
 SEARCH_POINTS_A_SIDE, FIT_POINTS = 56, 40_000
 DETAIL_PIXELS = 2.5
-CANDIDATES, SURE_MATCH, LEAST_MATCH = 8, 0.9, 0.6
+CANDIDATES, SURE_MATCH, LEAST_MATCH = 8, 0.8, 0.6
 MAX_ITERATIONS = 15
 
 

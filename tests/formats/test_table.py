@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+from fabkit.core.errors import FabkitError
+from fabkit.formats.headings import parse_heading
+from fabkit.formats.table import read_table
+
+CLEAN = "x,y,p\n-1.5,0.5,1234.25\n0.5,0.5,0.125\n-1.5,1.5,2\n0.5,1.5,3e-4\n"
+VALUES = [[-1.5, 0.5, 1234.25], [0.5, 0.5, 0.125], [-1.5, 1.5, 2], [0.5, 1.5, 3e-4]]
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+SAME = {
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "mark and no last line end": "\ufeff" + CLEAN.strip(),
+    "free text": "Scan 3 of 12\nDate,2024-01-02\nGain,20\n\n" + CLEAN + "End of data\n",
+    "comma heading over tabs": "x,y,p\n" + CLEAN.partition("\n")[2].replace(",", "\t"),
+    "aligned": CLEAN.replace(",", "    ").replace("\n", "\n  "),
+    "comment heading": "# " + CLEAN.replace(",", " "),
+    "decimal comma": GERMAN,
+    "decimal comma and spaces": GERMAN.replace(";", " "),
+    "quoted decimal comma": '"' + GERMAN.replace(";", '","').replace("\n", '"\n"')[:-1],
+    "thousands": CLEAN.replace("1234.25", '"1,234.25"'),
+    "German thousands": GERMAN.replace("1234", "1.234"),
+    "blank rows": CLEAN.replace("\n", "\n\n").replace("125\n", "125\n,,\n") + ",,\n",
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "typographic minus": CLEAN.replace("-1", "−1"),
+    "repeated heading": CLEAN.replace("125\n", "125\n# again\nx,y,p\n"),
+    "Fortran": CLEAN.replace("e-4", "D-04"),
+}
+
+
+def table_of(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+    return read_table(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_files_as_people_save_them_read_alike(tmp_path, form):
+    table = table_of(tmp_path, SAME[form])
+    np.testing.assert_allclose(table.values, VALUES)
+    assert table.names == ["x", "y", "p"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_a_row_of_units_joins_the_names(tmp_path, encoding):
+    table = table_of(tmp_path, CLEAN.replace("p\n", "p\nµm,µm,dBm\n"), encoding)
+    assert [parse_heading(name).unit for name in table.names] == ["um", "um", "dbm"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("0.125", "#DIV/0!"), "line 3, column 3: '#DIV/0!'"),
+        (CLEAN.replace("-1.5,0.5", "ca. -1.5,0.5"), "line 2, column 1"),
+        (CLEAN.replace("1234.25", "OVER"), "line 2, column 3"),
+        (CLEAN.replace("0.125", "0,125"), "line 3 has 4 cells"),
+        ("1\t2\t1,234\n2\t2\t987\n3\t2\t5\n", "decimals or thousands"),
+        ("x,y,p\n", "no rows"),
+        ("\0\1\2" * 50, "binary"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(tmp_path, text, message):
+    with pytest.raises(FabkitError, match=message):
+        table_of(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("name", "word", "unit"),
+    [
+        ("X [m]", "x", "m"),
+        ("y (μm)", "y", "um"),
+        ("x/mm", "x", "mm"),
+        ("xPos_mm", "x", "mm"),
+        ("POWER_DBM", "power", "dbm"),
+        ("Lock-in", "lock", ""),
+        ("posx", "x", ""),
+        ("X in mm", "x", "mm"),
+    ],
+)
+def test_headings_give_words_and_units(name, word, unit):
+    heading = parse_heading(name)
+    assert heading.has(word)
+    assert heading.unit == unit

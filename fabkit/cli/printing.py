@@ -130,8 +130,8 @@ def part(
     kind: Annotated[
         str,
         Argument(
-            help="spacer, shim, mask, holder, gauge, carrier, pinhole, crosshair, coupon, or an "
-            "object such as digit:8, mnist:17, text:THz, bars:12@45, image:FILE or outline:FILE.wkt."
+            help="spacer, shim, mask, holder, gauge, carrier, pinhole, crosshair, coupon, "
+            "or an object: digit:8, mnist:17, text:THz, bars:12@45, image:FILE, outline:FILE."
         ),
     ],
     out: Annotated[Path, Option("--out", "-o", metavar="PART.stl", help="STL or 3MF.")],

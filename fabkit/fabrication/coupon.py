@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 from manifold3d import Manifold
 
-from fabkit.core.design import Design
+from fabkit.core.design import Design, parse_design
 from fabkit.core.errors import FabkitError
 from fabkit.fabrication.frame import whole_layers
 from fabkit.fabrication.lettering import label
@@ -109,9 +109,7 @@ def calibration(
         raise FabkitError("give at least one reading: --bar, --steps or --snug-hole")
     settings = {key: round(float(value), 4) + 0 for key, value in settings.items()}
     try:
-        Design().changed(printer=settings)
+        parse_design({"printer": settings}, "the coupon")
     except FabkitError as error:
-        raise FabkitError(
-            f"these readings are too far from the coupon's drawing:\n{error}"
-        ) from None
+        raise FabkitError(f"these readings are too far from the drawing:\n{error}") from None
     return settings

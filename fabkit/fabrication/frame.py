@@ -186,7 +186,7 @@ class Frame:
     def names(self, name: str) -> Geometry:
         """The part's name, the design's, and which way the engraved face looks."""
         x, y = (side - self.inset_mm for side in self.half)
-        room_x, room_y = (side - self.inset_mm - self.screw.head_mm - 1 for side in (x + 2, y + 2))
+        room_x, room_y = (side - 2 * self.inset_mm - 1 for side in (x, y))  # between the pads
         facing = label("TO DETECTOR" if room_y > 20 else "OUT", room_y, LETTER_MM, y / 2, -x)
         return shapely.union_all(
             [

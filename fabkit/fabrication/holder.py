@@ -41,7 +41,7 @@ from fabkit.fabrication.solids import (
 HEADROOM_MM = 7.5
 """Between the foot and the plates, for the table bolts' heads."""
 MOST_OWN_RISE_MM, LEAST_RISER_MM = 40.0, 3.0
-DOVETAIL_MM, RAIL_HALF_MM, BOLT_TRAVEL_MM = 8.0, 7.0, 2.0
+DOVETAIL_MM, RAIL_HALF_MM, BOLT_TRAVEL_MM = 6.0, 7.0, 2.0
 UNSUPPORTED_MM = 80.0
 """Farther from the wall than this the pins bend, so the foot rises to carry the parts."""
 TOUCHING_MM = 0.1
@@ -147,7 +147,7 @@ class Holder:
         # On its back the wall's face lies on a print layer and its pin holes stand upright.
         turn = ON_ITS_BACK if name == "holder" and self._fits(size) else ON_ITS_FOOT
         low, high = np.reshape(moved(solid, turn).bounding_box(), (2, 3))
-        lay = translation(*-(low + high)[:2] / 2, -low[2]) @ turn
+        lay = translation(-(low[0] + high[0]) / 2, -(low[1] + high[1]) / 2, -low[2]) @ turn
         return moved(solid, lay), np.linalg.inv(lay)
 
     def _fits(self, size_mm: np.ndarray) -> bool:

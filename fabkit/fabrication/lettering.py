@@ -33,7 +33,9 @@ def text_shape(text: str) -> Geometry:
         points, codes = TextToPath().get_text_path(FontProperties(fname=FONT_FILE), text)
     if not len(points):
         return shapely.Polygon()
-    loops = [shapely.Polygon(loop) for loop in Curve(points, codes).to_polygons() if len(loop) > 3]
+    loops = [
+        shapely.Polygon(loop) for loop in Curve(points, codes).to_polygons() if np.size(loop) > 6
+    ]
     ink, counters = (
         shapely.union_all([loop.buffer(0) for loop in loops if loop.exterior.is_ccw == inner])
         for inner in (False, True)

@@ -76,7 +76,7 @@ def _node_tables() -> tuple[np.ndarray, ...]:
                 )
                 chain = [vertex_of[code, left], *map(upright.get, between), vertex_of[code, right]]
                 found += [(arm, *step) for step in pairwise(chain)]
-        steps[:, code, : len(found)] = np.transpose(found)
+        steps[:, code, : len(found)] = np.array(found).T
         step_count[code] = len(found)
     return vertex_of, lean, steps.reshape(3, -1), step_count
 

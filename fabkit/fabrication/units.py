@@ -68,7 +68,7 @@ def check_relief_survives(relief: np.ndarray, thickness_mm: np.ndarray, step_mm:
 
 
 def as_layers(values: np.ndarray) -> np.ndarray:
-    """(layers, rows, columns). Layers come first, or last as in MATLAB: whichever axis is shorter."""
+    """(layers, rows, columns). Layers come first, or last as in MATLAB if that axis is shortest."""
     if values.ndim > 2:
         values = np.squeeze(values)
     if values.ndim <= 2:

@@ -95,7 +95,7 @@ def exploded_view(bodies: Sequence[Body], maps: Mapping[str, np.ndarray], layout
     """`maps` gives the thickness of the reliefs by name."""
     frame = layout.frame
     bodies = [body for body in bodies if body.fitted]
-    shifts = _pulled_apart(bodies, 1.05 * frame.half[0])
+    shifts = _pulled_apart(bodies, 1.25 * frame.half[0])
     meshes = [mesh_of(body.placed).placed(translation(z=shifts[body])) for body in bodies]
     starts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes])
     vertices = np.concatenate([mesh.vertices for mesh in meshes]) @ VIEW.T
@@ -121,7 +121,7 @@ def exploded_view(bodies: Sequence[Body], maps: Mapping[str, np.ndarray], layout
                 picture[row, column], points, maps[body.name], frame.design.grid
             )
         if body.role in TRAIN_ROLES or body.name == "holder":
-            z = body.z_mm[1] + shifts[body]
+            z = body.z_mm[body.name == "holder"] + shifts[body]
             x, y, _ = (VIEW @ (frame.half[0], frame.half[1], z) - middle) / pitch
             axes.annotate(
                 body.name,

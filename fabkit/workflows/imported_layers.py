@@ -57,7 +57,7 @@ def _arrays(source: Layers, keys: Sequence[str]) -> list[tuple[str, np.ndarray]]
 
 
 def _named_maps(sources: Sequence[Layers], keys: Sequence[str]) -> list[tuple[str, np.ndarray]]:
-    maps = []
+    maps: list[tuple[str, np.ndarray]] = []
     for source in sources:
         for name, array in _arrays(source, keys):
             try:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import shapely
@@ -20,7 +21,7 @@ from fabkit.fabrication.lettering import fitted_text, missing_letters
 PAPER_DIGITS, PAPER_PERIODS_MM, PAPER_OBJECT_MM = "027", (10.8, 12.0), 48.0
 KINDS = "digit:2, mnist:17, text:THz, bars:12, bars:8@45, image:FILE or outline:FILE.wkt"
 MAX_NAME, MAX_TEXT, MAX_PICTURE_SIDE = 40, 100, 1500
-Picture = Geometry | np.ndarray
+Picture: TypeAlias = Geometry | np.ndarray
 """An outline in millimetres about the axis, or a picture that is bright where it is open."""
 
 

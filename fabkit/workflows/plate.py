@@ -167,7 +167,7 @@ def mesh_plate(
         )
     rows, columns = thickness.shape
     size = np.array([columns * pitch_mm, rows * pitch_mm, thickness.max()]).round(6)
-    warnings += _print_warnings(thickness, size, pitch_mm, printer or Printer())
+    warnings += _print_warnings(thickness, size, pitch_mm, printer or Printer.model_validate({}))
 
     with new_file(out, force) as draft:
         if streams:

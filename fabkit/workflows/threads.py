@@ -11,7 +11,8 @@ from fabkit.core.progress import Progress
 MOST_THREADS = 4
 MOST_SHARED_PIXELS = 300_000
 """Larger layers are taken one at a time, to spare memory."""
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def each_part(

@@ -4,17 +4,18 @@ import csv
 import io
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from fabkit.core.errors import FabkitError
 from fabkit.formats.headings import parse_heading
-from fabkit.formats.table_layout import is_comment
+from fabkit.formats.table_layout import is_comment, is_unit
 from fabkit.formats.text import SEPARATORS, read_texts, split_cells, to_number
 
-MAX_SCANS, HEADER_LINES = 100_000, 50
+MAX_SCANS, HEADER_LINES, MOST_LINES_A_CELL = 100_000, 50, 20
 COLUMNS = {
     "file": ("file", "filename", "path", "filepath", "scan"),
     "object": ("object", "reference", "target"),
@@ -76,6 +77,16 @@ def _heading(lines: list[str]) -> tuple[int, str, dict[str, int]] | None:
     return max(candidates, key=lambda found: len(found[2]), default=None)
 
 
+def _records(lines: list[str], start: int) -> Iterator[tuple[int, str]]:
+    """Numbered lines, joined again where a quoted cell holds a line break."""
+    while start < len(lines):
+        window = lines[start : start + MOST_LINES_A_CELL]
+        quotes = accumulate(line.count('"') for line in window)
+        length = next((index + 1 for index, count in enumerate(quotes) if count % 2 == 0), 1)
+        yield start + 1, " ".join(window[:length])
+        start += length
+
+
 def read_experiment(path: Path) -> list[Entry]:
     for text in read_texts(path).values():
         lines = text.split("\n")
@@ -90,9 +101,10 @@ def read_experiment(path: Path) -> list[Entry]:
     if len(lines) > MAX_SCANS + HEADER_LINES:
         raise FabkitError(f"{path}: over the limit of {MAX_SCANS:,} scans")
     entries = []
-    for number, line in enumerate(lines[start + 1 :], start + 2):
+    for number, line in _records(lines, start + 1):
         cells = split_cells(line, separator)
-        if not cells or (is_comment(line) and not re.match(r"\S+\.\w+$", cells[0])):
+        remark = is_comment(line) and not re.search(r"\.\w+$", cells[0])
+        if remark or all(is_unit(cell) for cell in cells):
             continue
         row: dict[str, Any] = {
             key: cells[c] for key, c in columns.items() if c < len(cells) and cells[c]

@@ -70,7 +70,7 @@ def parse_heading(name: str) -> Heading:
     name, unit = name[:200], ""
     if bracket := re.search(r"[(\[{]\s*(?:in )?([^()\[\]]*)[)\]}]\s*$", name):
         unit = plain_unit(bracket[1])
-        name = name[: bracket.start()] + ("" if unit in _UNITS else f" {bracket[1]}")
+        name = ("" if unit in _UNITS else f"{bracket[1]} ") + name[: bracket.start()]
     name = re.sub(
         r"^([xyz])(?=pos|coord|stage|axis|val|[mcu]m$)|(?<=pos)(?=[xyz]\b)",
         r"\1 ",
@@ -78,8 +78,10 @@ def parse_heading(name: str) -> Heading:
         flags=re.I,
     )
     parts = re.findall(r"[^\W_]+|°", name)
-    if not unit and parts and plain_unit(parts[-1]) in _UNITS:
-        lock_in = len(parts) > 1 and parts[-2].lower() == "lock"
-        unit = "" if lock_in else plain_unit(parts.pop() if len(parts) > 1 else parts[0])
+    # "Lock-in" is not in inches, nor is a column headed M in metres.
+    misleading = re.search(r"lock\W*in\W*$|^\W*(m|in)\W*$", name.replace("_", " "), re.I)
+    if unit not in _UNITS and parts and plain_unit(parts[-1]) in _UNITS and not misleading:
+        unit = plain_unit(parts.pop() if len(parts) > 1 else parts[0])
+    unit = "" if unit in ("-", "unit", "units") else unit
     words = [word for part in parts for word in re.split(r"(?<=[a-z])(?=[A-Z])", part)]
     return Heading(frozenset(word.lower() for word in (*words, *parts)), unit)

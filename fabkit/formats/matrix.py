@@ -1,5 +1,6 @@
 """A table read as a matrix, apart from any labels along its top and left."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,12 +62,38 @@ def table_matrix(table: Table) -> Matrix:
     start = min(filled[0], max(table.text_columns, default=-1) + 1) if filled[0] > 1 else filled[0]
     end = filled[-1] + 1 if table.text_columns else None
     values, names = table.values[:, start:end], table.names[start:end]
-    if len(names) > 2 and all(map(is_number, names[1:])):
-        decimal = decimal_mark(names) or ("," if "," in "".join(names[1:]) else ".")
-        labels = np.array([to_number(name, decimal) for name in names if is_number(name)])
-        if len(labels) < len(names):
-            return Matrix(values[:, 1:], labels, values[:, 0], names[0])
-        return Matrix(values, labels)
-    if len(names) > 2 and not names[0] and all(names[1:]) and counts_from_start(values[:, 0]):
+    if len(names) < 3 or not any(names) or len(values) < 2:
+        return split_labels(values)
+    labels = _heading_labels(names[1:])
+    if (
+        labels is not None
+        and (whole := _heading_labels(names)) is not None
+        and evenly_spaced(whole)
+    ):
+        return Matrix(values, whole)
+    if not _stands_apart(values[:, 0], values[:, 1]) and not (names[0] and is_number(names[1])):
+        return Matrix(values)
+    if labels is not None and is_number(
+        re.sub(r"^x\W*=\s*|\s*[mµuc]?m$", "", names[1], flags=re.I)
+    ):
+        unit = re.search(r"[mµuc]?m$", names[1])
+        return Matrix(values[:, 1:], labels, values[:, 0], f"[{unit[0]}]" if unit else names[0])
+    if labels is not None and counts_from_start(values[:, 0]):  # a data frame's index
         return Matrix(values[:, 1:])
-    return split_labels(values)
+    raise FabkitError(
+        f"{table.source}: the first column looks like positions, but the heading above line "
+        f"{table.lines[0]} doesn't give a plain number for each of the others; mend it, or remove both"
+    )
+
+
+def _heading_labels(names: list[str]) -> np.ndarray | None:
+    """The numbers in headings that are otherwise alike: 1, 2 or V1, V2 or x=1, x=2."""
+    parts = [
+        re.fullmatch(r"(\D*?)([-+−]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?)(\D*)", n[:60], re.I)
+        for n in names
+    ]
+    numbers = [part[2] for part in parts if part and is_number(part[2])]
+    if len(numbers) < len(names) or len({(part[1], part[3]) for part in parts if part}) > 1:
+        return None
+    decimal = decimal_mark(numbers) or ("," if "," in "".join(numbers) else ".")
+    return np.array([to_number(number, decimal) for number in numbers])

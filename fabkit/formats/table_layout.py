@@ -36,13 +36,17 @@ class Layout:
         if cells and 0 in self.blank_columns and cells[0] and not is_number(cells[0]):
             return False
         if not words:
-            return any(numbers)
+            return any(numbers) and not all(cell in ("", "-") for cell in numeric)  # a row of units
         # Labels followed by numbers make a heading, such as "y\x, 0, 1, 2".
         labels_lead = numeric[: len(words)] == words and not re.search(r"\d|^#", " ".join(words))
         damaged = all(re.match(r"[-+(]?[.,]?\d", word) for word in words)
         return (
             not labels_lead and len(numeric) >= wanted and (damaged or sum(numbers) >= wanted / 2)
         )
+
+
+def is_unit(cell: str) -> bool:
+    return bool(_UNIT.fullmatch(cell))
 
 
 def is_comment(line: str) -> bool:
@@ -117,7 +121,7 @@ def _heading_cells(line: str, layout: Layout) -> list[str] | None:
             if len(cells) == layout.width + spare:
                 return cells
     short = splits[0]
-    return short if len(short) > 1 and all(map(_UNIT.fullmatch, short)) else None
+    return short if len(short) > 1 and all(map(is_unit, short)) else None
 
 
 def column_names(preamble: list[str], layout: Layout) -> list[str]:
@@ -130,7 +134,7 @@ def column_names(preamble: list[str], layout: Layout) -> list[str]:
         cells = _heading_cells(line, layout)
         if not cells or all(is_number(cell) or not cell.strip("-=_ ") for cell in cells):
             continue
-        if all(map(_UNIT.fullmatch, cells)) and not units:
+        if all(map(is_unit, cells)) and not units:
             units = [cell.strip("()[]") for cell in cells]
             continue
         units += [""] * len(cells)

@@ -28,8 +28,10 @@ def _summary(group: str, name: str, rows: list[Row]) -> dict[str, Any]:
 def summarise(rows: Iterable[Row]) -> list[dict[str, Any]]:
     """A row for each object of each group, then one for the whole group if it has several."""
     groups: dict[str, dict[str, list[Row]]] = {}
+    spellings: dict[str, str] = {}
     for row in rows:
-        groups.setdefault(row["group"], {}).setdefault(row["object"], []).append(row)
+        group = spellings.setdefault(" ".join(row["group"].casefold().split()), row["group"])
+        groups.setdefault(group, {}).setdefault(row["object"], []).append(row)
     summaries = []
     for group, objects in groups.items():
         summaries += [_summary(group, name, members) for name, members in objects.items()]

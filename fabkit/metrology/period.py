@@ -4,23 +4,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from fabkit.core.errors import FabkitError
 from fabkit.core.scan import Scan
-from fabkit.metrology.bar_profile import Profile, average_along_bars, likely_bars
-from fabkit.metrology.gaussians import (
-    CENTRES,
-    CONSTANT,
-    HEIGHTS,
-    WIDTHS,
-    fit_gaussians,
-    three_gaussians,
-)
+from fabkit.metrology.bar_doubts import why_not_bars
+from fabkit.metrology.bar_profile import NOISE_TERMS, Profile, average_along_bars, likely_bars
+from fabkit.metrology.gaussians import CENTRES, CONSTANT, fit_gaussians, three_gaussians
+from fabkit.metrology.sampling_error import NORMAL_95
 
 FIT_POINTS_A_SIDE = 400
 LEAST_BINS = 11
-STUDENT_95, NORMAL_95 = 2.447, 1.96  # Student's t for the profile's six noise terms
+STUDENT_95 = 2.571
+"""Student's t for five degrees of freedom, about what the profile's noise terms are worth."""
 SHAPE_ERROR = 0.002
-"""Relative error of taking flat-topped bars for Gaussians, as measured on clean targets."""
-DEBUG: dict = {}
+"""Relative error of taking flat-topped bars for Gaussians. Set by coverage in simulation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +61,8 @@ def fit_period(scan: Scan, background: bool = True, angle_deg: float | None = No
     Without `background` the fit has no constant, exactly as in the paper. `angle_deg` fixes the
     bars' direction. For a region of interest pass `scan.within(...)`.
     """
+    if angle_deg is not None and not np.isfinite(angle_deg):
+        raise FabkitError(f"--angle takes degrees, not {angle_deg}")
     scan = scan.binned(FIT_POINTS_A_SIDE)
     failures = []
     for angle_rad, period_mm in likely_bars(scan, angle_deg):
@@ -106,7 +104,7 @@ def _fit_profile(
     low = np.array([0, 0, 0, *start[CENTRES] - 0.45 * period, *[0.1 * period] * 3, -np.inf])
     high = np.array([*[np.inf] * 3, *start[CENTRES] + 0.45 * period, *[0.7 * period] * 3, np.inf])
     parameters, influence = fit_gaussians(position, value, weight, start, (low, high))
-    reason = _doubt(profile, _scaled(parameters, scale))
+    reason = why_not_bars(profile, _scaled(parameters, scale))
     if not background:
         low[CONSTANT] = high[CONSTANT] = 0
         parameters, influence = fit_gaussians(position, value, weight, parameters, (low, high))
@@ -115,73 +113,25 @@ def _fit_profile(
         return PeriodFit(False, reason, profile=profile, parameters=parameters)
     centres = parameters[CENTRES]
     period = float(centres[2] - centres[0]) / 2
-    by_period = (influence[5] - influence[3]) / 2 / scale
-    scatter = float(profile.deviation(by_period)) * STUDENT_95 / NORMAL_95
-    DEBUG.update(scatter=scatter)
-    deviation = float(np.hypot(scatter, SHAPE_ERROR * period))
+    deviation = _deviation(profile, centres, (influence[5] - influence[3]) / 2 / scale)
     bars = three_gaussians(parameters, centres)[0].mean()
     gaps = three_gaussians(parameters, (centres[1:] + centres[:-1]) / 2)[0].mean()
-    contrast = (
-        float((bars - gaps) / (bars + gaps)) if bars + gaps > bars - gaps - scale / 5 else None
-    )
+    # Gaps well below zero mean an offset in the readings, and then contrast has no meaning.
+    contrast = float((bars - gaps) / (bars + gaps)) if gaps > -scale / 10 else None
     return PeriodFit(
         True, "", period, deviation, contrast, angle_deg, tuple(centres), profile, parameters
     )
+
+
+def _deviation(profile: Profile, centres: np.ndarray, by_value: np.ndarray) -> float:
+    """The middle bar's offset also shows errors that run the bars' whole length."""
+    uneven = (centres[0] + centres[2] - 2 * centres[1]) ** 2 / 12
+    variance = (NOISE_TERMS * profile.deviation(by_value) ** 2 + uneven) / (NOISE_TERMS + 1)
+    scatter = np.sqrt(variance) * STUDENT_95 / NORMAL_95
+    return float(np.hypot(scatter, SHAPE_ERROR * np.ptp(centres) / 2))
 
 
 def _scaled(parameters: np.ndarray, scale: float) -> np.ndarray:
     return parameters * np.array([*[scale] * 3, *[1] * 6, scale])
 
 
-def _doubt(profile: Profile, parameters: np.ndarray) -> str:
-    """Why the profile is not that of three bars, or "" if it is."""
-    position, centres = profile.position_mm, parameters[CENTRES]
-    period = (centres[2] - centres[0]) / 2
-    # Zones half a period wide: beyond, gap, bar, gap, bar, gap, bar, gap, beyond.
-    middles = np.interp(
-        np.arange(-4, 5), [-4, -2, 0, 2, 4], [centres[0] - period, *centres, centres[2] + period]
-    )
-    step = np.ptp(position) / (len(position) - 1)
-    zones = np.clip((0.2 * period - np.abs(position - middles[:, None])) / step + 0.5, 0, 1)
-    seen = zones.sum(1) > 0.3
-    zones /= np.maximum(zones.sum(1, keepdims=True), 1e-9)
-    level = zones @ profile.value
-    dips = zones[[2, 4, 4, 6]] - zones[[3, 3, 5, 5]]
-    depth = dips @ profile.value
-    noise = np.sqrt((profile.deviation(dips) ** 2).mean())
-    curve = three_gaussians(parameters, position)[0]
-    misfit = np.average((profile.value - curve) ** 2, weights=profile.count)
-    spread = np.cov(profile.value, aweights=profile.count)
-    d = dict(
-        seen=seen[2:7].all(),
-        inside=min(centres[0] - position[0], position[-1] - centres[2]) / period,
-        even=abs(centres[0] + centres[2] - 2 * centres[1]) / period,
-        heights=parameters[HEIGHTS].min() / max(parameters[HEIGHTS].max(), 1e-300),
-        width=parameters[WIDTHS].max() / period,
-        tmin=depth.min() / max(noise, 1e-300),
-        tmean=depth.mean() / max(noise, 1e-300),
-        dipratio=depth.min() / max(depth.mean(), 1e-300),
-        misfit=misfit / spread,
-        length=9 if profile.fills_scan else np.diff(profile.along_mm)[0] / period,
-        fourth=max(
-            [-9] + [(level[a] - level[b]) / depth.mean() for a, b in ((0, 1), (8, 7)) if seen[a]]
-        ),
-        outer=min(
-            [9] + [(level[a] - level[b]) / depth.mean() for a, b in ((2, 1), (6, 7)) if seen[b]]
-        ),
-        period=period,
-    )
-    DEBUG.setdefault("all", []).append(d)
-    ok = (
-        d["seen"]
-        and d["inside"] > 0.1
-        and d["even"] < 0.3
-        and d["heights"] > 0.25
-        and d["tmin"] > 1
-        and d["tmean"] > 4
-        and d["misfit"] < 0.25
-        and d["length"] > 1.5
-        and d["fourth"] < 0.35
-        and d["outer"] > 0.25
-    )
-    return "" if ok else "no"

@@ -35,7 +35,9 @@ def mesh(
     base: Annotated[float, Option(metavar="MM", help="Resin added under the map.")] = 0.6,
     wavelength: Wavelength = None,
     delta_n: DeltaN = None,
-    layer_height: Annotated[float, Option(metavar="MM", help="0: don't snap to layers.")] = 0.05,
+    layer_height: Annotated[
+        float | None, Option(metavar="MM", help="0: don't snap.  [default: the printer's, 0.05]")
+    ] = None,
     key: Annotated[str | None, Option(metavar="NAME", help="Which array of the file.")] = None,
     layer: Annotated[int | None, Option(metavar="N", help="Which map of a stack, from 1.")] = None,
     rewrap: Annotated[bool, Option("--rewrap", help="Add the phase that wraps least.")] = False,
@@ -91,6 +93,10 @@ def build(
             "--object", metavar="KIND:VALUE", help="In place of the design's, such as text:THz."
         ),
     ] = None,
+    diffusers: Annotated[
+        list[str] | None,
+        Option("--diffuser", metavar="NAME[:SEED]", help="In place of the design's, such as B4."),
+    ] = None,
     data: Data = "mnist",
     printer: PrinterName = None,
     only: Annotated[str | None, Option(metavar="PART", help="Make one part again.")] = None,
@@ -110,13 +116,13 @@ def build(
         raise FabkitError("--unit, --key, --pitch, --wavelength, --delta-n and --gap need --layers")
     files = [*(layers or ()), *(more_layers or ())]
     imported = Imported(files, unit, key or (), pitch, wavelength, delta_n, gap) if files else None
-    changes = {"printer": _printer(printer), "parts": {"objects": objects} if objects else {}}
+    parts = {key: names for key, names in (("objects", objects), ("diffusers", diffusers)) if names}
     with progress_bar() as progress:
         kit = build_kit(
             source,
             out,
             layers=imported,
-            changes=changes,
+            changes={"printer": _printer(printer), "parts": parts},
             only=only,
             data=data,
             predict=predict,
@@ -170,9 +176,9 @@ def calibrate(
     as_json: Json = False,
 ) -> None:
     """Turn the coupon's readings into lines for a design file."""
-    from fabkit.fabrication.coupon import calibration
+    from fabkit.fabrication.coupon import printer_calibration
 
-    settings = calibration(bar, steps or (), snug_hole)
+    settings = printer_calibration(bar, steps or (), snug_hole)
     if as_json:
         show(settings, as_json)
     else:

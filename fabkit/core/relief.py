@@ -23,7 +23,7 @@ def _sweep(values: np.ndarray, pixels: int, keep: np.ufunc) -> np.ndarray:
 
 
 def fill_pits(thickness_mm: np.ndarray, pixels: int) -> np.ndarray:
-    """The map, or stack of maps, after resin has filled every pit and groove under `pixels` wide."""
+    """A map, or a stack, after resin has filled every pit and groove under `pixels` wide."""
     border = [(0, 0)] * (thickness_mm.ndim - 2) + [(pixels - 1, pixels - 1)] * 2
     highest = _sweep(np.pad(thickness_mm, border, mode="edge"), pixels, np.maximum)
     return _sweep(highest, pixels, np.minimum)

@@ -97,7 +97,7 @@ def stencil_part(
         "object" if is_object else "alignment",
         ("a stencil" if is_object else "marks the axis") + "; foil on the engraved face",
         partial(stencils.stencil, opening, frame, station.length_mm, _engraving(name)),
-        foil=stencils.stencil_foil(opening, frame),
+        foil=stencils.stencil_outline(opening, frame),
         **_at(station, fitted),
     )
 

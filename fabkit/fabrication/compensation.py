@@ -24,13 +24,16 @@ class Compensation:
         return cls(printer.xy_scale, printer.z_scale, printer.z_offset_mm, printer.layer_height_mm)
 
     @property
+    def moves_heights(self) -> bool:
+        return (self.z_scale, self.z_offset_mm) != (1, 0)
+
+    @property
     def rounding_mm(self) -> float:
         """The most that a height changes when it is put back on the print layers."""
-        moves_heights = (self.z_scale, self.z_offset_mm) != (1, 0)
-        return moves_heights * self.layer_height_mm * self.z_scale / 2
+        return self.moves_heights * self.layer_height_mm * self.z_scale / 2
 
     def drawn_heights(self, wanted_mm: np.ndarray, on_layers: bool = True) -> np.ndarray:
-        if not self.rounding_mm:
+        if not self.moves_heights:
             return wanted_mm
         drawn = snap(
             (wanted_mm + self.z_offset_mm) / self.z_scale, on_layers * self.layer_height_mm

@@ -80,7 +80,7 @@ def slab(design: Design, thickness_mm: float) -> Manifold:
     return body - prism(label(f"{thickness_mm:g} mm", 30, 3, 0, half), floor, thickness_mm + 1)
 
 
-def calibration(
+def printer_calibration(
     bar_mm: float | None = None, steps_mm: Sequence[float] = (), snug_hole_mm: float | None = None
 ) -> dict[str, float]:
     """`[printer]` settings from the coupon.

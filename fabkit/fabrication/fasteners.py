@@ -22,6 +22,11 @@ class Screw:
     def nut_corners_mm(self) -> float:
         return self.nut_flats_mm / math.cos(math.pi / 6)
 
+    @property
+    def widest_mm(self) -> float:
+        """Of its head, or of the nut that stands for a head on a long threaded rod."""
+        return max(self.head_mm, self.nut_corners_mm)
+
 
 @dataclass(frozen=True)
 class Table:

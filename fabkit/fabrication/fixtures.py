@@ -47,12 +47,12 @@ def gauge(frame: Frame, length_mm: float) -> list[Manifold]:
 
     A long gauge goes on as a post, in pieces that a pin through the hole on the axis lines up.
     """
-    hole = circles([(0, 0)], frame.drawn(frame.pin_hole_mm))
+    first, *others = pieces(frame.design, length_mm)
+    hole = circles([(0, 0)] if others else [], frame.drawn(frame.pin_hole_mm))
     half_width = GAUGE_WIDTH_MM / 2
     reach = max(frame.window[0] + LEDGE_MM - frame.clearance_mm, half_width)
     bar = rectangle(reach, min(half_width, frame.window[1])) - hole
     post = rectangle(min(half_width, frame.window[0]), min(half_width, frame.window[1])) - hole
-    first, *others = pieces(frame.design, length_mm)
     bar_mm = first if first < 2 * GAUGE_BAR_MM else whole_layers(frame.design, GAUGE_BAR_MM)
     return [prism(bar, 0, bar_mm) + prism(post, 0, first), *(prism(post, 0, mm) for mm in others)]
 

@@ -65,7 +65,7 @@ class Frame:
     @property
     def inset_mm(self) -> float:
         """From the edge to the holes' centres."""
-        widest = max(self.screw.nut_corners_mm, self.screw.head_mm, self.design.parts.pin_mm)
+        widest = max(self.screw.widest_mm, self.design.parts.pin_mm)
         return math.ceil(widest + self.clearance_mm + 2 * EDGE_MM) / 2
 
     @property
@@ -140,7 +140,7 @@ class Frame:
         loose = self.clearance_mm
         pin = self.drawn(self.design.parts.pin_mm + loose if pins == "loose" else self.pin_hole_mm)
         shank = self.screw.shank_mm + loose
-        clamp = self.screw.head_mm + loose if over_clamp_heads else shank
+        clamp = self.screw.widest_mm + loose if over_clamp_heads else shank
         # The slot takes up the plate's shrinkage, which is about 1 % of the pins' distance.
         x = self.pins[1][0]
         travel = min(max(0.02 * x, 0.5), self.inset_mm - pin / 2 - EDGE_MM / 2)

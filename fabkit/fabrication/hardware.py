@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from manifold3d import Manifold
 
-from fabkit.fabrication.fasteners import stock_length
+from fabkit.fabrication.fasteners import Screw, stock_length
 from fabkit.fabrication.frame import Frame, Pair
 from fabkit.fabrication.holder import NUT_SINK_MM, RISER_PIN_MM, TOUCHING_MM, Holder, nuts
 from fabkit.fabrication.layout import Layout
@@ -27,16 +27,21 @@ def _core(frame: Frame, hole_mm: float) -> float:
     return 0.98 * min(hole_mm, frame.drawn(hole_mm))
 
 
+def _listed(screw: Screw, length_mm: int, is_stock: bool) -> str:
+    if is_stock:
+        return f"{screw.name} x {length_mm} mm socket cap screw"
+    rod_mm = length_mm + screw.head_height_mm
+    return f"{screw.name} x {rod_mm:.0f} mm threaded rod, with a plain nut for a head"
+
+
 def _screws(name: str, holder: Holder, centres: list[Pair], seat_mm: float, use: str) -> Bought:
     frame = holder.frame
     screw = frame.screw
     length, is_stock = stock_length(holder.wall_mm + holder.thickness_mm - seat_mm)
-    kind = "socket cap screw" if is_stock else "threaded rod, cut to length, with a thumb nut"
-    head = prism(
-        circles(centres, _core(frame, screw.head_mm)), seat_mm - screw.head_height_mm, seat_mm
-    )
+    head_plan = circles(centres, _core(frame, screw.head_mm if is_stock else screw.nut_corners_mm))
+    head = prism(head_plan, seat_mm - screw.head_height_mm, seat_mm)
     shank = prism(circles(centres, _core(frame, screw.shank_mm)), seat_mm - 1, seat_mm + length)
-    return Bought(name, len(centres), f"{screw.name} x {length} mm {kind}, {use}", head + shank)
+    return Bought(name, len(centres), f"{_listed(screw, length, is_stock)}, {use}", head + shank)
 
 
 def bought_parts(layout: Layout, holder: Holder) -> list[Bought]:
@@ -71,11 +76,10 @@ def _table_parts(holder: Holder) -> list[Bought]:
     centres = [centre for span in holder.spans for centre in holder.bolts(span)]
     table, seat = -holder.beam_height_mm, holder.sole_mm + holder.thickness_mm + TOUCHING_MM
     length, is_stock = stock_length(seat - TOUCHING_MM - table + THREAD_IN_TABLE_MM)
-    kind = "socket cap screw" if is_stock else "stud with a nut"
     under = "post" if holder.table.is_post else "table"
     head = upright_prism(circles(centres, bolt.head_mm), seat, seat + bolt.head_height_mm)
     shank = upright_prism(circles(centres, _core(frame, bolt.shank_mm)), table, seat + 1)
-    description = f"{bolt.name} x {length} mm {kind}, into the {under}"
+    description = f"{_listed(bolt, length, is_stock)}, into the {under}"
     parts = [Bought("table_bolts", len(centres), description, head + shank)]
     if pins := [centre for span in holder.spans for centre in holder.riser_pins(span)]:
         joints = len(holder.risers_mm)

@@ -88,6 +88,11 @@ class Holder:
                 f"parts.beam_height_mm: at {wanted:g} mm the plates or the scanning detector "
                 f"would meet the table; make it at least {least:g}"
             )
+        if self.table.is_post and wanted > least + MOST_OWN_RISE_MM:
+            raise FabkitError(
+                f"parts.beam_height_mm: counts from the post's top, and can be at most "
+                f"{least + MOST_OWN_RISE_MM:g} mm; leave it unset and raise the post"
+            )
         return wanted
 
     @property

@@ -91,6 +91,16 @@ def _rolled(shape: Geometry, radius_mm: float) -> Geometry:
     return shape.buffer(radius_mm, **square).buffer(-radius_mm, **square)
 
 
+def _necks_widened(opening: Geometry, least_mm: float, width_mm: float) -> Geometry:
+    """With a bridge wherever two edges of the opening come within `least_mm`, as at a corner."""
+    closed = opening.buffer(least_mm / 2).buffer(-least_mm / 2)
+    slack = OUTLINE_TOLERANCE_MM / 5
+    thin = (closed - opening).buffer(-slack).buffer(least_mm / 10)
+    # The tip of a corner is thin too, but has resin on one side only.
+    necks = [piece for piece in polygons(thin) if len(polygons(piece - closed)) > 1]
+    return opening - shapely.union_all(necks).buffer(width_mm / 2)
+
+
 def printable_opening(shape: Geometry, design: Design) -> Geometry:
     """The opening as it is built: without what is too fine to print, and with its islands held."""
     shape = shapely.union_all(polygons(shapely.make_valid(shape)))
@@ -107,6 +117,7 @@ def printable_opening(shape: Geometry, design: Design) -> Geometry:
     if len(_islands(opening)) > MOST_ISLANDS:
         raise FabkitError(f"it has over {MOST_ISLANDS} islands; use a simpler, smoother picture")
     opening = _rolled(_bridged(opening, design.parts.bridge_mm), -limits.least_hole_mm * 0.505)
+    opening = _necks_widened(opening, 1.1 * limits.least_wall_mm, design.parts.bridge_mm)
     if (opening ^ shape).area > MOST_LOST * shape.area:
         raise FabkitError(
             f"it is too fine to print with holes of {limits.least_hole_mm:g} mm, walls of "
@@ -115,12 +126,12 @@ def printable_opening(shape: Geometry, design: Design) -> Geometry:
     return opening.simplify(OUTLINE_TOLERANCE_MM / 5)
 
 
+def stencil_outline(opening: Geometry, frame: Frame) -> Geometry:
+    """Of the plate and of its foil, which covers the rim too because resin alone is not opaque."""
+    return frame.blank("locating", over_clamp_heads=True) - opening
+
+
 def stencil(opening: Geometry, frame: Frame, thickness_mm: float, name: str) -> Manifold:
     """The foil goes on the engraved face, which looks at the detector."""
-    plate = prism(frame.blank("locating", over_clamp_heads=True) - opening, 0, thickness_mm)
+    plate = prism(stencil_outline(opening, frame), 0, thickness_mm)
     return engraved(plate, frame, name, thickness_mm)
-
-
-def stencil_foil(opening: Geometry, frame: Frame) -> Geometry:
-    """It stays inside the next part's window, so that it adds nothing to any distance."""
-    return rectangle(*frame.relief) - opening

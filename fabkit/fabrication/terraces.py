@@ -146,7 +146,7 @@ def terrace_bands(
     rows, columns = thickness_mm.shape
     x = ((np.arange(columns + 1) - columns / 2) * pitch_mm).astype(np.float32)
     y = ((rows / 2 - np.arange(rows + 1)) * pitch_mm).astype(np.float32)
-    lean_mm = min(max(LEAN_MM, 4 * float(np.spacing(x[-1]))), pitch_mm / 20)
+    lean_mm = min(max(LEAN_MM, 4 * float(np.spacing(x[-1]))), pitch_mm / 10)
     heights = np.zeros((rows + 2, columns + 2), np.float32)
     heights[1:-1, 1:-1] = thickness_mm.round(HEIGHT_DECIMALS)
     band_rows = band_rows or min(BAND_ROWS, max(8, BAND_PIXELS // columns))

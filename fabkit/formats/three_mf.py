@@ -1,7 +1,7 @@
 """3MF: one named part, in millimetres.
 
 Written here because lib3mf stamps each file with random identifiers, and a kit must repeat byte for
-byte. Numbers have a fixed width, so that NumPy can spell a million of them at once.
+byte. Attributes are padded to one width, so that NumPy can lay out a million of them at once.
 """
 
 import zipfile
@@ -26,29 +26,19 @@ PACKAGE = {
     f'<Relationship Target="/{MODEL}" Id="rel0" '
     'Type="http://schemas.microsoft.com/3dmanufacturing/2013/01/3dmodel"/></Relationships>',
 }
-DECIMALS = 6
-
-
-def _digits(numbers: np.ndarray, least: int = 1) -> np.ndarray:
-    """(count, width) characters of whole numbers, padded with zeros."""
-    width = max(least, len(str(numbers.max())))
-    return (numbers[:, None] // 10 ** np.arange(width)[::-1] % 10 + ord("0")).astype(np.uint8)
-
-
-def _decimals(values: np.ndarray) -> np.ndarray:
-    digits = _digits(np.rint(np.abs(values) * 10**DECIMALS).astype(np.int64), DECIMALS + 1)
-    sign = np.where(values < 0, ord("-"), ord("0")).astype(np.uint8)
-    return np.column_stack([sign, np.insert(digits, -DECIMALS, ord("."), axis=1)])
 
 
 def _elements(tag: str, names: tuple[str, ...], words: np.ndarray, chosen: np.ndarray) -> bytes:
-    """One element for each row of `chosen`, whose attributes are those rows of `words`."""
-    blank = "#" * words.shape[1]
-    template = f"<{tag} " + " ".join(f'{name}="{blank}"' for name in names) + "/>"
+    """One element for each row of `chosen`, whose attributes are those of the byte strings."""
+    quoted = np.strings.add(words, b'"')
+    width = int(np.strings.str_len(quoted).max())
+    padded = np.strings.ljust(quoted, width).astype(f"S{width}")
+    blank = "#" * width
+    template = f"<{tag} " + " ".join(f'{name}="{blank}' for name in names) + "/>"
     lines = np.tile(np.frombuffer(template.encode(), np.uint8), (len(chosen), 1))
     for name, rows in zip(names, chosen.T, strict=True):
         start = template.index(blank, template.index(f" {name}="))
-        lines[:, start : start + len(blank)] = words.take(rows, axis=0)
+        lines[:, start : start + width] = padded.take(rows).view(np.uint8).reshape(-1, width)
     return lines.tobytes()
 
 
@@ -59,11 +49,10 @@ def _model(mesh: Mesh, name: str) -> Iterator[bytes]:
         f'<object id="1" type="model" name={quoteattr(name)}><mesh><vertices>'
     ).encode()
     values, chosen = np.unique(mesh.vertices, return_inverse=True)
-    yield _elements(
-        "vertex", ("x", "y", "z"), _decimals(values.astype(float)), chosen.reshape(-1, 3)
-    )
+    decimals = np.array([np.format_float_positional(value, trim="-") for value in values], "S")
+    yield _elements("vertex", ("x", "y", "z"), decimals, chosen.reshape(-1, 3))
     yield b"</vertices><triangles>"
-    indices = _digits(np.arange(len(mesh.vertices)))
+    indices = np.arange(len(mesh.vertices)).astype("S10")
     yield _elements("triangle", ("v1", "v2", "v3"), indices, mesh.faces)
     onto_platform = " ".join(f"{0 - low:.4f}" for low in mesh.bounds_mm[0])
     yield (

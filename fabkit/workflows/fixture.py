@@ -15,7 +15,7 @@ from fabkit.fabrication.limits import Findings
 from fabkit.formats.atomic import new_file, refuse_existing
 from fabkit.formats.outlines import outline_svg
 from fabkit.workflows.kit_inputs import object_name, stencil_openings
-from fabkit.workflows.plate import write_mesh
+from fabkit.workflows.plate import mesh_path, write_mesh
 from fabkit.workflows.sources import Source, load_design
 
 KINDS = ("spacer", "shim", "mask", "holder", "gauge", "carrier", "pinhole", "crosshair", "coupon")
@@ -87,9 +87,7 @@ def make_fixture(
     `length_mm` is its size along the beam; for a holder, that of all that it carries. Further
     pieces, and the foil's drawing, go beside `out`.
     """
-    out, chosen = Path(out), load_design(design)
-    if out.suffix.lower() not in (".stl", ".3mf"):
-        raise FabkitError(f"{out}: a part's name must end in .stl or .3mf")
+    out, chosen = mesh_path(out), load_design(design)
     if length_mm is not None and not 0.001 <= length_mm <= MOST_LENGTH_MM:
         raise FabkitError(
             f"--length must be over 0 and at most {MOST_LENGTH_MM:g} mm, not {length_mm:g}"

@@ -123,11 +123,12 @@ def _lit(design: Design) -> np.ndarray:
 
 
 def _around_heights(design: Design, heights: np.ndarray) -> tuple[Stack, list[str]]:
-    """A constant thickness is only a constant phase, so a base is added where there is none."""
+    """A constant thickness is only a constant phase, so thin maps are raised onto the base."""
     base, step = design.plates.base_mm, design.printer.layer_height_mm
     has_base = heights.min() >= base - step / 2
-    thickness = snap(heights if has_base else heights + base - min(heights.min(), 0), step)
-    notes = [f"the heights are taken as relief, on a base of {base:g} mm"] * (not has_base)
+    added = 0 if has_base else base - heights.min()
+    thickness = snap(heights + added, step)
+    notes = [f"{added:.3g} mm is added to every height, for a base of {base:g} mm"] * (not has_base)
     if thickness.max() > design.max_thickness_mm + ROUNDING_MM:
         design = design.changed(plates={"max_thickness_mm": float(thickness.max())})
     return Stack(design, thickness), notes

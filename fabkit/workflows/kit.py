@@ -1,7 +1,6 @@
 """Building a print kit, or one part of it again."""
 
-import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,43 +9,34 @@ from typing import Any
 
 import numpy as np
 
-from fabkit import __version__
 from fabkit.core.design import Design
 from fabkit.core.errors import FabkitError
 from fabkit.core.progress import Progress, part_of, silent
 from fabkit.core.stack import Stack
-from fabkit.fabrication.catalogue import Part
 from fabkit.fabrication.compensation import Compensation
 from fabkit.fabrication.fit import Body, fit_faults
 from fabkit.fabrication.hardware import bought_parts
-from fabkit.fabrication.inspection import inspect_part
 from fabkit.fabrication.limits import (
     Findings,
     fine_feature_warning,
-    fine_features,
     without_fine_features,
 )
-from fabkit.fabrication.mesh import Mesh
-from fabkit.fabrication.shape import shape_of
 from fabkit.fabrication.solids import mesh_of
 from fabkit.formats import manifest as manifests
 from fabkit.formats.atomic import new_folder, refuse_existing, write_text
 from fabkit.formats.design_file import design_toml
 from fabkit.formats.glb import write_glb
-from fabkit.formats.manifest import Entry, Manifest, Purchase
-from fabkit.formats.outlines import outline_svg
+from fabkit.formats.manifest import Entry, Manifest
 from fabkit.formats.stack_folder import write_stack
 from fabkit.formats.stage_positions import stage_positions_csv
-from fabkit.formats.stl import write_stl
-from fabkit.formats.three_mf import write_3mf
 from fabkit.workflows.imported_layers import Imported, import_layers
 from fabkit.workflows.kit_inputs import Picture
+from fabkit.workflows.kit_part import findings_of, in_folder, make_part, manifest_of
 from fabkit.workflows.kit_plan import Plan, plan_kit
 from fabkit.workflows.sources import Source, load_design, load_stack
 from fabkit.workflows.threads import each_part
 
 GUIDE_FILE, ASSEMBLY_FILE, POSITIONS_FILE = "guide.html", "assembly.glb", "scan_positions.csv"
-MOST_SHOWN_FACES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -62,85 +52,6 @@ class Kit:
     pcc_change: float | None
     """Predicted, if every such pit fills and every such pillar is lost. None: not computed."""
     warnings: list[str]
-
-
-@dataclass(frozen=True)
-class Made:
-    entry: Entry
-    findings: Findings
-    body: Body | None
-    shown: Mesh | None
-    """In its place, for the assembly's model."""
-
-
-def _design_checksum(design: Design) -> str:
-    return hashlib.sha256(design_toml(design).encode()).hexdigest()
-
-
-def _in_folder(path: Path) -> Path:
-    path.parent.mkdir(exist_ok=True)
-    return path
-
-
-def make_part(plan: Plan, kit: Path, part: Part) -> Made:
-    """Draw and check one part, and write its files."""
-    design, mesh = plan.stack.design, part.draw()
-    findings, solid = inspect_part(mesh, part.role, part.compensation, plan.layout.frame)
-    stl = _in_folder(kit / manifests.stl_file(part.name))
-    write_stl(stl, [mesh])
-    write_3mf(_in_folder(kit / "3mf" / f"{part.name}.3mf"), mesh, part.name)
-    if part.foil is not None:
-        write_text(kit / "foil" / f"{part.name}.svg", outline_svg(part.foil, part.name))
-    pits = pillars = None
-    if part.thickness_mm is not None:
-        pits, pillars = fine_features(part.thickness_mm, design.grid.pitch_mm, design.printer)
-        if part.role == "diffuser":
-            np.save(_in_folder(kit / manifests.diffuser_file(part.name)), part.thickness_mm)
-    body = shown = None
-    if solid is not None and part.placement is not None:
-        body = Body(part.name, part.role, solid, part.placement, part.fitted)
-        if part.fitted:
-            whole = len(mesh.faces) <= MOST_SHOWN_FACES
-            shown = (part.compensation.printed(mesh) if whole else mesh_of(solid)).placed(
-                part.placement
-            )
-    entry = Entry(
-        name=part.name,
-        role=part.role,
-        about=part.about,
-        sha256=manifests.checksum(stl),
-        design_sha256=_design_checksum(design),
-        triangles=len(mesh.faces),
-        shape=shape_of(mesh),
-        compensation=part.compensation,
-        placement=None if part.placement is None else (part.placement.round(6) + 0).tolist(),
-        fitted=part.fitted,
-        seed=part.seed,
-        pit_pixels=pits,
-        pillar_pixels=pillars,
-    )
-    return Made(entry, findings, body, shown)
-
-
-def _findings(plan: Plan, made: Iterable[Made]) -> Findings:
-    findings = Findings(warnings=list(plan.warnings))
-    for part in made:
-        findings.add(part.findings, part.entry.name)
-    findings.stop_at_faults()
-    return findings
-
-
-def _manifest(plan: Plan, entries: list[Entry]) -> Manifest:
-    design, bought = plan.stack.design, bought_parts(plan.layout, plan.holder)
-    return Manifest(
-        made_by=f"fabkit {__version__}",
-        design_name=design.name,
-        design_sha256=_design_checksum(design),
-        detector_z_mm=design.detector_z_mm,
-        unwrapped_diffuser_mm=plan.unwrapped_mm,
-        parts=entries,
-        bought=[Purchase(count=item.count, description=item.description) for item in bought],
-    )
 
 
 def _summary(out: Path, entries: Sequence[Entry], warnings: list[str]) -> Kit:
@@ -181,7 +92,7 @@ def _build_whole(plan: Plan, out: Path, force: bool, predict: bool, progress: Pr
     with new_folder(out, force) as draft:
         parts = {part.name: part for part in plan.parts}
         made = each_part(partial(make_part, plan, draft), parts, design, part_of(progress, 0, 0.6))
-        findings = _findings(plan, made)
+        findings = findings_of(plan, made)
 
         progress("checking the fit", 0.6)
         hardware = [Body.bought(item) for item in bought_parts(plan.layout, plan.holder)]
@@ -190,7 +101,7 @@ def _build_whole(plan: Plan, out: Path, force: bool, predict: bool, progress: Pr
         Findings(fit_faults(bodies, design, rounding)).stop_at_faults()
 
         progress("weighing fine features", 0.7)
-        manifest = _manifest(plan, [part.entry for part in made])
+        manifest = manifest_of(plan, [part.entry for part in made])
         kit = _summary(out, manifest.parts, findings.warnings)
         kit = _with_cost_of_fine_features(kit, plan.stack, predict)
 
@@ -234,9 +145,9 @@ def _build_one(plan: Plan, out: Path, name: str, force: bool) -> Kit:
     if not (out / manifests.MANIFEST_FILE).exists():
         with new_folder(out, force) as draft:
             made = make_part(plan, draft, part)
-            findings = _findings(plan, [made])
+            findings = findings_of(plan, [made])
             write_stack(draft, plan.stack)
-            manifests.write_manifest(draft, _manifest(plan, [made.entry]))
+            manifests.write_manifest(draft, manifest_of(plan, [made.entry]))
         return _summary(out, [made.entry], findings.warnings)
 
     manifest = manifests.read_manifest(out)
@@ -247,11 +158,11 @@ def _build_one(plan: Plan, out: Path, name: str, force: bool) -> Kit:
     with TemporaryDirectory(prefix=".partial-", dir=out) as scratch:
         draft = Path(scratch)
         made = make_part(plan, draft, part)
-        findings = _findings(plan, [made])
+        findings = findings_of(plan, [made])
         if (made_from := made.entry.design_sha256) != manifest.design_sha256:
             write_text(draft / "designs" / f"{made_from[:12]}.toml", design_toml(plan.stack.design))
         for file in sorted(draft.glob("*/*")):
-            file.replace(_in_folder(out / file.relative_to(draft)))
+            file.replace(in_folder(out / file.relative_to(draft)))
     parts = list((entries | {name: made.entry}).values())
     manifests.write_manifest(out, manifest.model_copy(update={"parts": parts}))
     return _summary(out, [made.entry], findings.warnings)

@@ -1,7 +1,9 @@
 """What a kit will hold, settled before anything is meshed."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ from fabkit.fabrication.holder import Holder
 from fabkit.fabrication.layout import Layout, lay_out
 from fabkit.fabrication.limits import size_findings
 from fabkit.fabrication.terraces import check_thickness
+from fabkit.formats.design_file import design_toml
 from fabkit.workflows.kit_inputs import Picture, diffuser_seeds, stencil_openings
 
 MAX_LAYER_PIXELS = 2_000_000
@@ -29,6 +32,10 @@ class Plan:
     unwrapped_mm: tuple[float, float] | None
     parts: list[Part]
     warnings: list[str]
+
+    @cached_property
+    def design_sha256(self) -> str:
+        return hashlib.sha256(design_toml(self.stack.design).encode()).hexdigest()
 
 
 def _printable(stack: Stack) -> tuple[Stack, list[str]]:

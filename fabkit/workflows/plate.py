@@ -1,7 +1,7 @@
 """Any one map as a bare plate."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from fabkit.core.errors import FabkitError
 from fabkit.core.printer import Printer
 from fabkit.core.progress import Progress, silent
 from fabkit.fabrication import units
+from fabkit.fabrication.compensation import Compensation
 from fabkit.fabrication.heights import TURN, phase_to_thickness, snap
 from fabkit.fabrication.limits import fine_feature_warning, fine_features, size_findings
 from fabkit.fabrication.mesh import Mesh
@@ -23,6 +24,8 @@ from fabkit.formats.three_mf import write_3mf
 MAX_PIXELS_A_SIDE, MAX_STREAMED_PIXELS, MAX_WHOLE_PIXELS = 20_000, 100_000_000, 4_000_000
 LEAST_PITCH_MM = 0.002
 SHOWS_PROGRESS_PIXELS = 1_000_000
+SUSPECT_DELTA_N = 1.3
+"""No resin's is so high, so it is probably the index itself."""
 
 
 @dataclass(frozen=True)
@@ -46,14 +49,14 @@ def _check_range(
         raise FabkitError(f"{flag} must be {zero}from {least:g} to {most:g}, not {value:g}{hint}")
 
 
-def map_thickness(
+def _map_thickness(
     values: np.ndarray,
     unit: str,
     *,
-    base_mm: float = 0.6,
-    layer_height_mm: float = 0.05,
-    wave_mm: float | None = None,
-    rewrap: bool = False,
+    base_mm: float,
+    layer_height_mm: float,
+    wave_mm: float | None,
+    rewrap: bool,
 ) -> tuple[np.ndarray, list[str]]:
     """The thickness for a map of phase or height, and warnings. Phase needs `wave_mm`.
 
@@ -100,10 +103,12 @@ def _reported(bands: Iterable[Mesh], height_mm: float, progress: Progress) -> It
         yield band
 
 
-def _print_warnings(
-    thickness: np.ndarray, size: np.ndarray, pitch_mm: float, printer: Printer
-) -> list[str]:
-    fit = size_findings(size, printer)
+def _size_mm(thickness: np.ndarray, pitch_mm: float) -> np.ndarray:
+    return np.append(np.multiply(thickness.shape[::-1], pitch_mm), thickness.max()).round(6)
+
+
+def _print_warnings(thickness: np.ndarray, pitch_mm: float, printer: Printer) -> list[str]:
+    fit = size_findings(_size_mm(thickness, pitch_mm), printer)
     warnings = fit.faults + fit.warnings
     if thickness.min() < printer.least_pillar_mm - 1e-6:
         warnings.append(f"it is {thickness.min():g} mm thick in places, under the least wall")
@@ -121,7 +126,7 @@ def mesh_plate(
     base_mm: float = 0.6,
     wavelength_mm: float | None = None,
     delta_n: float | None = None,
-    layer_height_mm: float = 0.05,
+    layer_height_mm: float | None = None,
     key: str | None = None,
     layer: int | None = None,
     rewrap: bool = False,
@@ -130,10 +135,14 @@ def mesh_plate(
     force: bool = False,
     progress: Progress = silent,
 ) -> Plate:
-    """Write a map, or a file that holds one, as STL or 3MF. `printer` only decides the warnings."""
-    out = Path(out)
-    if out.suffix.lower() not in (".stl", ".3mf"):
-        raise FabkitError(f"{out}: a plate's name must end in .stl or .3mf")
+    """Write a map, or a file that holds one, as STL or 3MF.
+
+    `printer`, a Form 3 by default, gives the warnings, the compensation and the default layer
+    height. A layer height of 0 leaves the heights unsnapped.
+    """
+    out, printer = mesh_path(out), printer or Printer.model_validate({})
+    if layer_height_mm is None:
+        layer_height_mm = printer.layer_height_mm
     refuse_existing(out, force)
     units.check_unit(unit)
     _check_range("--pitch", pitch_mm, LEAST_PITCH_MM, 1000)
@@ -149,7 +158,7 @@ def mesh_plate(
     values = source if isinstance(source, np.ndarray) else read_array(source, key)
     try:
         values = _one_map(values, layer, MAX_STREAMED_PIXELS if streams else MAX_WHOLE_PIXELS)
-        thickness, warnings = map_thickness(
+        thickness, warnings = _map_thickness(
             values,
             unit,
             base_mm=base_mm,
@@ -161,14 +170,14 @@ def mesh_plate(
         raise FabkitError(
             f"{'the map' if isinstance(source, np.ndarray) else source}: {error}"
         ) from None
-    if unit in units.RADIANS_IN and (delta_n or 0) > 1.3:
-        warnings.append(
-            f"--delta-n {delta_n:g} means an index of {1 + (delta_n or 0):g}; is that so?"
-        )
-    rows, columns = thickness.shape
-    size = np.array([columns * pitch_mm, rows * pitch_mm, thickness.max()]).round(6)
-    warnings += _print_warnings(thickness, size, pitch_mm, printer or Printer.model_validate({}))
+    if unit in units.RADIANS_IN and delta_n and delta_n > SUSPECT_DELTA_N:
+        warnings.append(f"--delta-n {delta_n:g} means an index of {1 + delta_n:g}; is that so?")
+    warnings += _print_warnings(thickness, pitch_mm, printer)
 
+    compensation = replace(Compensation.of(printer), layer_height_mm=layer_height_mm)
+    thickness, pitch_mm = compensation.drawn_heights(thickness), pitch_mm / printer.xy_scale
+    rows, columns = thickness.shape
+    size = _size_mm(thickness, pitch_mm)
     with new_file(out, force) as draft:
         if streams:
             shown = progress if thickness.size >= SHOWS_PROGRESS_PIXELS else silent
@@ -189,6 +198,12 @@ def mesh_plate(
         resin_ml,
         warnings,
     )
+
+
+def mesh_path(out: str | Path) -> Path:
+    if Path(out).suffix.lower() not in (".stl", ".3mf"):
+        raise FabkitError(f"{out}: a part's name must end in .stl or .3mf")
+    return Path(out)
 
 
 def write_mesh(path: Path, mesh: Mesh, name: str) -> int:

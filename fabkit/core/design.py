@@ -24,7 +24,7 @@ Gap = Annotated[float, at_least_mm(0.1), Field(le=5000)]
 
 
 class Distances(Section):
-    """Along the beam, between the planes of the parts. A plate's plane is the middle of its relief."""
+    """Between the planes of the parts. A plate's plane is the middle of its relief."""
 
     object_to_diffuser_mm: Gap = 40.0
     """From the object's foil to the diffuser."""
@@ -90,7 +90,7 @@ class Design(Section):
 
     @property
     def plane_depth_mm(self) -> float:
-        """From a plate's flat face to its plane: the base and half a wave, in whole print layers."""
+        """From a plate's flat face to its plane: the base and half a wave, in print layers."""
         step = self.printer.layer_height_mm
         return round(round((self.plates.base_mm + self.wave_mm / 2) / step) * step, 6)
 

@@ -23,7 +23,7 @@ class Diffuser(Section):
     """The random diffusers that the stack must see through."""
 
     reading: Reading = "pictured"
-    """Which width to take from the paper: pictured (matches its figures), written, stated-length."""
+    """The paper's width as pictured (matches its figures), written or stated-length."""
     smoothing_mm: Annotated[float, at_least_mm(0.02)] | None = None
     """Deviation of the Gaussian that smooths the surface. Unset: the reading's, by wavelength."""
     height_rms_mm: Annotated[float, at_least_mm(0.005)] | None = None

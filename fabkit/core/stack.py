@@ -20,6 +20,19 @@ class Stack:
     known_diffuser_seeds: tuple[int, ...] = ()
     """The last diffusers met in training, for `Design.diffuser_height_mm`."""
 
+    @property
+    def screens_rad(self) -> np.ndarray:
+        """The phase as designed, or else the delay of the plates."""
+        if self.phase_rad is not None:
+            return self.phase_rad
+        return 2 * np.pi * self.thickness_mm / self.design.wave_mm
+
+    @property
+    def range_mm(self) -> tuple[float, float]:
+        """The design's range of thickness, widened to hold layers that go beyond it."""
+        low = min(self.design.plates.base_mm, float(self.thickness_mm.min()))
+        return low, max(self.design.max_thickness_mm, float(self.thickness_mm.max()))
+
     def __post_init__(self) -> None:
         wanted = (self.design.layer_count, *self.design.grid.shape)
         for name, layers in (("thickness", self.thickness_mm), ("phase", self.phase_rad)):

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 
 from fabkit.core.errors import FabkitError
@@ -15,6 +16,12 @@ def refuse_existing(path: Path, force: bool) -> None:
     """Call before long work, so that a refusal comes first. An empty folder is free to use."""
     if not force and path.exists() and not (path.is_dir() and not any(path.iterdir())):
         raise FabkitError(f"{path} already exists; {FORCE_HINT}")
+
+
+def unused_name(path: Path) -> Path:
+    """`path`, or else the first of name-2, name-3 ... that is free."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+    return next(one for one in chain([path], numbered) if not one.exists())
 
 
 def _draft_beside(path: Path) -> Path:
@@ -55,7 +62,7 @@ def write_text(path: Path, text: str, force: bool = False) -> None:
 def new_folder(path: Path, force: bool = False) -> Iterator[Path]:
     """Yield a draft folder whose entries move into `path` once all of them are complete.
 
-    With `force` each replaces the entry of its name, whole. Whatever else users keep in `path` stays.
+    With `force` each replaces the entry of its name, whole. Whatever else is in `path` stays.
     """
     refuse_existing(path, force)
     path = path.resolve()

@@ -8,10 +8,11 @@ from torch.fft import fft2, ifft2
 
 from fabkit.core.design import Design
 from fabkit.core.errors import FabkitError
-from fabkit.optics.kernels import linear_transfer
+from fabkit.core.targets import lit_square
+from fabkit.optics.free_space import diffract
 from fabkit.optics.printed import FINE, Fidelity, PrintedModel
 from fabkit.optics.thin import ThinModel
-from fabkit.optics.window import exact_window, fit, resample_spectrum
+from fabkit.optics.window import fit, resample_spectrum
 
 
 def propagate(
@@ -25,9 +26,7 @@ def propagate(
         )
     samples = torch.from_numpy(np.array(field, complex))
     shape = (samples.shape[-2], samples.shape[-1])
-    window = exact_window(shape)
-    transfer = linear_transfer(window, pitch_mm, wavelength_mm, distance_mm, samples.dtype)
-    return fit(ifft2(fft2(fit(samples, window)) * transfer), shape).numpy()
+    return diffract(samples, shape, pitch_mm, wavelength_mm, distance_mm).numpy()
 
 
 def _on_grid(design: Design, layers: np.ndarray) -> Design:
@@ -41,7 +40,7 @@ def _on_grid(design: Design, layers: np.ndarray) -> Design:
 
 
 def propagate_screens(field: np.ndarray, phase_rad: np.ndarray, design: Design) -> np.ndarray:
-    """The field at the detector, from one at z = 0, through ideal (layers, rows, columns) screens."""
+    """The field at the detector, from one at z = 0, through (layers, rows, columns) screens."""
     model = ThinModel(_on_grid(design, phase_rad))
     samples = torch.from_numpy(np.array(field, np.complex64))
     if samples.shape != phase_rad.shape[1:]:
@@ -90,8 +89,7 @@ def lossless_gain(design: Design, thickness_mm: np.ndarray) -> float:
     """
     clear = design.changed(material={"extinction": 0})
     phase = 2 * np.pi * design.diffuser_height_mm(0) / design.wave_mm
-    grid, reach = design.grid, design.object_side_mm / 2
-    lit = (np.abs(grid.x_mm) < reach) & (np.abs(grid.y_mm[:, None]) < reach)
+    lit = lit_square(design.grid, design.object_side_mm)
     raw = replace(FINE, reflections=False, passive=False)
     arrived = propagate_plates(lit * np.exp(1j * phase), thickness_mm, clear, fidelity=raw)
     return float((np.abs(arrived) ** 2).sum() / lit.sum())

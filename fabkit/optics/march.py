@@ -7,18 +7,46 @@ import torch
 from torch.fft import fft2, ifft2
 
 Step = tuple[Sequence[torch.Tensor], Sequence[torch.Tensor]]
-"""A transfer function and a map of weights for each medium. Transfers hold the FFT's 1/N."""
+"""A transfer function and a map of weights for each medium.
+
+Transfers hold the FFT's 1/N. A map with fewer rows than the field stands for each row repeated.
+"""
 
 
-def _blend(fields: Sequence[torch.Tensor], weights: Sequence[torch.Tensor]) -> torch.Tensor:
-    total = fields[0] * weights[0]
-    for field, weight in zip(fields[1:], weights[1:], strict=True):
-        total.addcmul_(field, weight)
-    return total
+def _banded(field: torch.Tensor, factor: torch.Tensor) -> torch.Tensor:
+    return field.view(len(field), factor.shape[-2], -1, field.shape[-1])
 
 
-def _cross(spectrum: torch.Tensor, transfers: Sequence[torch.Tensor]) -> list[torch.Tensor]:
-    return [ifft2(spectrum * transfer, norm="forward") for transfer in transfers]
+def _blend(
+    fields: Sequence[torch.Tensor], factors: Sequence[torch.Tensor], out: torch.Tensor
+) -> torch.Tensor:
+    total = _banded(out, factors[0])
+    torch.mul(fields[0].view_as(total), factors[0].unsqueeze(-2), out=total)
+    for field, factor in zip(fields[1:], factors[1:], strict=True):
+        total.addcmul_(field.view_as(total), factor.unsqueeze(-2))
+    return out
+
+
+def _cross(
+    field: torch.Tensor, factors: Sequence[torch.Tensor], scratch: torch.Tensor
+) -> list[torch.Tensor]:
+    return [ifft2(_blend([field], [factor], scratch), norm="forward") for factor in factors]
+
+
+def _by_weight(field: torch.Tensor, adjoint: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    """The sum of their product over the batch and over the rows that share a weight."""
+    left, right = (
+        [row for one in _banded(both, weight) for row in one.unbind(1)] for both in (field, adjoint)
+    )
+    total = left[0] * right[0]
+    for a, b in zip(left[1:], right[1:], strict=True):
+        total.addcmul_(a, b)
+    return total.conj_physical_()
+
+
+def _scratch(like: torch.Tensor) -> torch.Tensor:
+    """One buffer for every product: it stays in the cache, and fresh memory doesn't."""
+    return torch.empty_like(like, memory_format=torch.contiguous_format)
 
 
 class _March(torch.autograd.Function):
@@ -32,24 +60,26 @@ class _March(torch.autograd.Function):
         transfers: list[Sequence[torch.Tensor]],
         *weights: torch.Tensor,
     ) -> torch.Tensor:
-        context.steps, remaining = [], iter(weights)
+        context.steps, remaining, scratch = [], iter(weights), _scratch(spectrum)
         for media in transfers:
-            fields, shares = _cross(spectrum, media), [next(remaining).detach() for _ in media]
+            fields = _cross(spectrum, media, scratch)
+            shares = [next(remaining).detach() for _ in media]
             context.steps.append((media, shares, fields))
-            spectrum = fft2(_blend(fields, shares))
+            spectrum = fft2(_blend(fields, shares, scratch))
         return spectrum
 
     @staticmethod
     def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        adjoint = gradient.conj_physical()
+        scratch, wanted = _scratch(gradient), context.needs_input_grad[0]
+        torch.conj_physical(gradient, out=scratch)
         by_weight: list[torch.Tensor] = []
-        wanted = context.needs_input_grad[0]
-        for step, (media, shares, fields) in reversed(list(enumerate(context.steps))):
-            adjoint = fft2(adjoint)
-            by_weight[:0] = [_blend(field.unbind(), adjoint.unbind()).conj() for field in fields]
-            if step or wanted:
-                adjoint = _blend(_cross(adjoint, shares), media)
-        return adjoint.conj() if wanted else None, None, *by_weight
+        while context.steps:
+            media, shares, fields = context.steps.pop()
+            adjoint = fft2(scratch)
+            by_weight[:0] = [_by_weight(field, adjoint, shares[0]) for field in fields]
+            if context.steps or wanted:
+                _blend(_cross(adjoint, shares, scratch), media, scratch)
+        return scratch.conj_physical_() if wanted else None, None, *by_weight
 
 
 def march(spectrum: torch.Tensor, steps: Iterable[Step]) -> torch.Tensor:
@@ -59,8 +89,9 @@ def march(spectrum: torch.Tensor, steps: Iterable[Step]) -> torch.Tensor:
         weights = [weight for _, shares in steps for weight in shares]
         if spectrum.requires_grad or any(weight.requires_grad for weight in weights):
             return _March.apply(spectrum, [media for media, _ in steps], *weights)
+    scratch = _scratch(spectrum)
     for media, shares in steps:
-        spectrum = fft2(_blend(_cross(spectrum, media), shares))
+        spectrum = fft2(_blend(_cross(spectrum, media, scratch), shares, scratch))
     return spectrum
 
 

@@ -44,7 +44,7 @@ class Fidelity:
 
 
 COARSE = Fidelity(samples_per_wave=1.3, slices_per_wave=3.5)
-MEDIUM = Fidelity(samples_per_wave=2.6, slices_per_wave=7)
+MEDIUM = Fidelity(samples_per_wave=2.6, slices_per_wave=10)
 FINE = Fidelity(samples_per_wave=2.6, slices_per_wave=20)
 
 
@@ -56,7 +56,7 @@ def _power(spectrum: torch.Tensor) -> torch.Tensor:
 class PrintedModel:
     """From the diffuser to the detector, through plates whose thickness lies in `range_mm`.
 
-    The rim is foil-covered and passes nothing. With `periodic` there is no rim: the aperture repeats.
+    The rim is foil-covered and passes nothing. With `periodic` the aperture repeats instead.
     With `bare` the layers are taken out, and only a printed diffuser can be in the way.
     """
 
@@ -135,10 +135,11 @@ class PrintedModel:
 
     def _air(self, distance_mm: float) -> torch.Tensor:
         waves = self._waves
-        if distance_mm < -1e-6:
+        # Errors can close a gap, and then the plates rest on each other.
+        if distance_mm < -1e-6 and self._deviations == Deviations():
             raise FabkitError(
                 f"the plates overlap by {-distance_mm:.3g} mm: they are too thick for "
-                "distances.layer_gaps_mm, or the spacing error is too large"
+                "distances.layer_gaps_mm"
             )
         if self.periodic or distance_mm < LONG_GAP_WINDOWS * min(waves.shape) * waves.pitch_mm:
             return advance(self._in_air, max(distance_mm, 0))
@@ -150,9 +151,9 @@ class PrintedModel:
         return far * advance(self._in_air, distance_mm - whole)
 
     def _refine(self, maps: torch.Tensor) -> torch.Tensor:
-        for axis, factor in zip((-2, -1), self._factors, strict=True):
-            maps = maps.repeat_interleave(factor, axis) if factor > 1 else maps
-        return maps
+        """Repeat columns to match the samples. `march` repeats the rows at no cost."""
+        factor = self._factors[1]
+        return torch.stack([maps] * factor, -1).flatten(-2) if factor > 1 else maps
 
     def _steps(self, thickness_mm: torch.Tensor) -> Iterator[Step]:
         level = (fit(thickness_mm, self.window, self._low) - self._low) / self._slice_mm

@@ -60,15 +60,23 @@ def padded_window(design: Design) -> Shape:
     return rows, columns
 
 
+def _central_window(design: Design, side_mm: float) -> Shape:
+    wanted = fast_size(side_mm / design.grid.pitch_mm)
+    rows, columns = (
+        wanted if wanted <= size else padded
+        for size, padded in zip(design.grid.shape, padded_window(design), strict=True)
+    )
+    return rows, columns
+
+
 def lit_window(design: Design) -> Shape:
     """The part of the aperture that objects light, where that is smaller; for training."""
     side = design.object_side_mm
     # Detail a tenth of the object's size is the coarsest that matters, and spreads this far.
     diffracted = design.distances.object_to_diffuser_mm * design.wavelength_mm / (side / 10)
-    spread = max(USUAL_SLOPE * design.detector_z_mm, diffracted)
-    lit = fast_size((side + spread) / design.grid.pitch_mm)
-    rows, columns = (
-        lit if lit <= size else padded
-        for size, padded in zip(design.grid.shape, padded_window(design), strict=True)
-    )
-    return rows, columns
+    return _central_window(design, side + max(USUAL_SLOPE * design.detector_z_mm, diffracted))
+
+
+def object_window(design: Design) -> Shape:
+    """The object's own square, which is enough to train a pattern that repeats beyond it."""
+    return _central_window(design, design.object_side_mm)

@@ -5,19 +5,21 @@ from typing import Literal
 
 import numpy as np
 import torch
-from torch.fft import fft2, ifft2
 
 from fabkit.core.design import Design
 from fabkit.core.deviations import Deviations
 from fabkit.core.diffusers import smoothing_matrix, white_noise
 from fabkit.core.progress import Progress, silent
-from fabkit.optics.kernels import Shape, linear_transfer, turn
+from fabkit.fabrication.heights import diffuser_thickness
+from fabkit.optics.free_space import diffract
+from fabkit.optics.kernels import Shape, turn
+from fabkit.optics.lens import lens_images
 from fabkit.optics.march import intensity_of
 from fabkit.optics.printed import FINE, Fidelity, PrintedModel
 from fabkit.optics.thin import ThinModel
-from fabkit.optics.window import fast_size, fit
+from fabkit.optics.window import fit
 
-Model = Literal["printed", "thin", "none"]
+Model = Literal["printed", "thin", "none", "lens"]
 Diffusers = Sequence[int | np.ndarray | None]
 """For each object: a seed, the thickness of a printed diffuser, or None for no diffuser."""
 
@@ -80,16 +82,11 @@ class Bench:
 
     @property
     def prints_diffusers(self) -> bool:
-        return self.design.diffuser.model == "plate" and self.model != "thin"
+        return self.design.diffuser.model == "plate" and self.model in ("printed", "none")
 
     def _hop(self, fields: torch.Tensor, distance_mm: float) -> torch.Tensor:
-        rows, columns = (
-            fast_size(n + size - 1) for n, size in zip(fields.shape[-2:], self.shape, strict=True)
-        )
         sampling = (self.design.grid.pitch_mm, self.design.wavelength_mm)
-        transfer = linear_transfer((rows, columns), *sampling, distance_mm).to(self.device)
-        spectra = fft2(fit(fields, (rows, columns)).to(transfer.dtype))
-        return fit(ifft2(spectra.mul_(transfer)), self.shape)
+        return diffract(fields, self.shape, *sampling, distance_mm)
 
     def illuminate(self, amplitudes: torch.Tensor, plates: bool) -> torch.Tensor:
         """The objects' light at the diffuser's plane, or at its flat face if it is a plate."""
@@ -102,9 +99,7 @@ class Bench:
         noise = self.tensor(np.stack([white_noise(seed, knots) for seed in seeds]) * self._rms_rad)
         return turn(self._down @ noise @ self._across.T)
 
-    def plates(self, diffusers: Diffusers) -> torch.Tensor:
-        from fabkit.fabrication.heights import diffuser_thickness
-
+    def plates(self, diffusers: Sequence[int | np.ndarray]) -> torch.Tensor:
         maps = [
             diffuser_thickness(self.design, one) if isinstance(one, int) else one
             for one in diffusers
@@ -117,6 +112,8 @@ class Bench:
         """Intensity at the detector; differentiable in the layers' phase or thickness."""
         if self.model == "thin":
             return self._thin(fields, layers)
+        if self.model == "lens":
+            return lens_images(fields, self.design)
         if self.model == "none" and plates is None:
             return intensity_of(self._hop(fields, self.design.detector_z_mm))
         return self._printed(fields, layers, plates)

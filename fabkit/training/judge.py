@@ -14,7 +14,7 @@ from fabkit.training import scores
 # As shares of the object's side. At the paper's 48 mm: blurs of 0.5 to 3 mm, and 10.8 mm bars.
 BLURS = (1 / 96, 1 / 48, 1 / 32, 1 / 24, 1 / 16)
 BAR_PERIOD = 0.225
-FIRST_TEST_SEED, SEEDS_A_TEST = 2**32, 2**20
+FIRST_TEST_SEED, SEEDS_A_TEST, TEST_SEEDS = 2**32, 2**20, 2**32
 
 
 @dataclass(frozen=True)

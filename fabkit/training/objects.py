@@ -10,7 +10,7 @@ from fabkit.training.strokes import stroke_images
 
 HELD_OUT_SHARE = 1 / 6
 """MNIST's last 10,000 training digits, and the same share of any other set."""
-GENERATED_STREAM = 7
+GENERATED_STREAM, GENERATED_EPOCH = 7, 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,11 @@ class Objects:
         if self.images is None:
             return self.name
         return hashlib.sha256(np.ascontiguousarray(self.images).data).hexdigest()
+
+    @property
+    def epoch_size(self) -> int:
+        """How many objects there are to train on."""
+        return GENERATED_EPOCH if self.images is None else len(self.images)
 
     def _amplitudes(self, numbers: np.ndarray) -> np.ndarray:
         assert self.images is not None

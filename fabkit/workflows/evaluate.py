@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
@@ -83,7 +84,8 @@ def predict_images(
     """The detector's intensity for (count, rows, columns) objects, each through its diffuser.
 
     A diffuser is a seed, the thickness map of a printed one, or None. `model` is `printed`, `thin`
-    (ideal screens) or `none` (no layers). `lit_only` saves time by leaving out the dark margin.
+    (ideal screens), `none` (no layers) or `lens` (the paper's, in their place). `lit_only` saves
+    time by leaving out the dark margin.
     """
     design, amplitudes = stack.design, np.asarray(amplitudes)
     if amplitudes.shape != (len(diffusers), *design.grid.shape):
@@ -91,10 +93,12 @@ def predict_images(
             f"{len(diffusers)} diffusers on this grid need objects of shape "
             f"{(len(diffusers), *design.grid.shape)}, not {amplitudes.shape}"
         )
-    layers = stack.thickness_mm[:0] if model == "none" else stack.thickness_mm
-    if model == "thin":
-        delay = 2 * np.pi * stack.thickness_mm / design.wave_mm
-        layers = delay if stack.phase_rad is None else stack.phase_rad
+    if model not in get_args(Model):
+        raise FabkitError(f"model must be one of {', '.join(get_args(Model))}, not {model!r}")
+    if model in ("thin", "lens") and any(isinstance(one, np.ndarray) for one in diffusers):
+        raise FabkitError(f"the {model} model takes diffusers by seed, not as printed plates")
+    layers = stack.screens_rad if model == "thin" else stack.thickness_mm
+    layers = layers[:0] if model == "none" else layers
     bench = Bench(
         design,
         model,
@@ -109,9 +113,9 @@ def predict_images(
 
 
 def _thickness_range(stack: Stack, diffusers: Sequence[object]) -> tuple[float, float]:
-    maps = [stack.thickness_mm, *(one for one in diffusers if isinstance(one, np.ndarray))]
-    low = min(stack.design.plates.base_mm, *(float(one.min()) for one in maps))
-    return low, max(stack.design.max_thickness_mm, *(float(one.max()) for one in maps))
+    plates = [one for one in diffusers if isinstance(one, np.ndarray)]
+    ends = [*stack.range_mm, *(float(end(plate)) for plate in plates for end in (np.min, np.max))]
+    return min(ends), max(ends)
 
 
 def evaluate(
@@ -125,6 +129,8 @@ def evaluate(
     progress: Progress = silent,
 ) -> Evaluation:
     """Score the printed plates on `count` test objects, each through a new diffuser."""
+    if not 0 <= seed < judge.TEST_SEEDS:
+        raise FabkitError(f"--seed must be from 0 to {judge.TEST_SEEDS - 1}, not {seed}")
     stack = load_stack(source)
     design, chosen = stack.design, load_objects(data, test=True, progress=progress)
     objects = sample_objects(design, chosen, count, first)

@@ -8,7 +8,8 @@ import numpy as np
 from fabkit.core.design import Design
 from fabkit.core.errors import FabkitError
 from fabkit.core.stack import Stack
-from fabkit.formats.design_file import read_design
+from fabkit.formats.atomic import write_text
+from fabkit.formats.design_file import design_toml, read_design
 from fabkit.formats.stack_folder import DESIGN_FILE, read_stack
 
 PRESETS = ("form3", "paper")
@@ -32,6 +33,13 @@ def load_design(source: Source) -> Design:
         return read_design(_preset_file(str(source).lower(), ".toml"))
     cause = f"holds no {DESIGN_FILE}" if path.is_dir() else "no such file or folder"
     raise FabkitError(f"{source}: {cause}; give a run, a design file, {' or '.join(PRESETS)}")
+
+
+def init_design(out: str | Path, preset: Source = "form3", force: bool = False) -> Design:
+    """Write a design file with every setting and its explanation."""
+    design = load_design(preset)
+    write_text(Path(out), design_toml(design), force)
+    return design
 
 
 def _optics(design: Design) -> dict[str, object]:

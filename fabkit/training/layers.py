@@ -1,0 +1,125 @@
+"""Trainable layers: the numbers that Adam moves, and the maps that they stand for."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn.functional import pad
+
+from fabkit.core.design import Design
+from fabkit.core.relief import least_pixels
+from fabkit.optics.kernels import Shape
+from fabkit.optics.window import fit
+from fabkit.training.cells import Lattice
+
+PARTS = ("cell", "zones", "pixels")
+"""One cell for everywhere, its change with distance from the axis, and each pixel's own change."""
+ZONE_RADII = (0.0, 0.2, 0.35, 0.5)
+"""As shares of the object's side."""
+NEIGHBOUR_SHARE = 0.107
+"""A Gaussian of half a pixel. Without it training finds relief that the model gets wrong."""
+
+
+class _Bound(torch.autograd.Function):
+    """A clamp that lets a value at the limit come back."""
+
+    @staticmethod
+    def forward(context: Any, values: torch.Tensor, low: float, high: float) -> torch.Tensor:
+        bounded = values.clamp(low, high)
+        context.save_for_backward(values - bounded)
+        return bounded
+
+    @staticmethod
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:
+        (excess,) = context.saved_tensors
+        return gradient * (excess * gradient >= 0), None, None
+
+
+def soften(maps: torch.Tensor) -> torch.Tensor:
+    maps = pad(maps, (1, 1, 1, 1), mode="replicate")
+    maps = maps[:, 1:-1].lerp((maps[:, :-2] + maps[:, 2:]) / 2, 2 * NEIGHBOUR_SHARE)
+    return maps[..., 1:-1].lerp((maps[..., :-2] + maps[..., 2:]) / 2, 2 * NEIGHBOUR_SHARE)
+
+
+def _fill_pits(maps: torch.Tensor, pixels: int) -> torch.Tensor:
+    """`relief.fill_pits`, with the gradient going to the pixel that sets each height."""
+    if pixels == 1:
+        return maps
+    maps = pad(maps, (pixels - 1,) * 4, mode="replicate")
+    # With the layers last, pooling is vectorised and several times quicker.
+    maps = maps[None].contiguous(memory_format=torch.channels_last)
+    return -torch.max_pool2d(-torch.max_pool2d(maps, pixels, 1), pixels, 1)[0].contiguous()
+
+
+class Layers:
+    """Every part is in waves of delay, about the middle of a plate's range or about `start`."""
+
+    def __init__(
+        self,
+        design: Design,
+        lattice: Lattice | None,
+        values: dict[str, np.ndarray],
+        start: np.ndarray | None,
+        device: str,
+    ):
+        self.design, self.lattice = design, lattice
+        grid, count = design.grid, design.layer_count
+        shapes: dict[str, tuple[int, ...]] = {"pixels": (count, *grid.shape)}
+        if lattice:
+            sites, radii = lattice.sites(grid)
+            self._sites = torch.from_numpy(sites).to(device)
+            distance = np.hypot(grid.x_mm, grid.y_mm[:, None]) / design.object_side_mm
+            zones = [np.interp(distance, ZONE_RADII, one) for one in np.eye(len(ZONE_RADII))]
+            self._zones = torch.tensor(np.array(zones), dtype=torch.float32, device=device)
+            shapes |= {"cell": (count, len(radii)), "zones": (count, len(zones), len(radii))}
+        self.parts = {
+            name: torch.tensor(values[name], dtype=torch.float32, device=device).requires_grad_()
+            for name in shapes
+            if name in values
+        }
+        self._shapes, self._device = shapes, device
+        self._start = None if start is None else torch.tensor(start, device=device).float()
+
+    def free(self, name: str) -> None:
+        """Add a part, unless it is there already or these layers have no lattice for it."""
+        if name in self._shapes and name not in self.parts:
+            zeros = torch.zeros(self._shapes[name], device=self._device)
+            self.parts[name] = zeros.requires_grad_()
+
+    def hold_in_range(self) -> None:
+        """Keep a plate's cell within its range, so that softening can't be undone by overshoot."""
+        design = self.design
+        if design.training.model == "printed" and "cell" in self.parts:
+            reach = (design.max_thickness_mm - design.plates.base_mm) / 2 / design.wave_mm
+            self.parts["cell"].data.clamp_(-reach, reach)
+
+    def values(self) -> dict[str, np.ndarray]:
+        return {name: part.detach().cpu().numpy().copy() for name, part in self.parts.items()}
+
+    def _waves(self, shape: Shape) -> torch.Tensor:
+        terms = [fit(self.parts["pixels"], shape)] if "pixels" in self.parts else []
+        for name in ("cell", "zones"):
+            if name in self.parts:
+                sites = fit(self._sites, shape).flatten()
+                tiled = self.parts[name].flatten(0, -2).index_select(1, sites)
+                tiled = tiled.view(*self.parts[name].shape[:-1], *shape)
+                terms.append(tiled if name == "cell" else (tiled * fit(self._zones, shape)).sum(1))
+        return sum(terms[1:], terms[0])
+
+    def maps(self, shape: Shape, snapped: bool = False) -> torch.Tensor:
+        """The central `shape` of each layer: a screen's phase, or a printable thickness."""
+        design, waves = self.design, self._waves(shape)
+        start = None if self._start is None else fit(self._start, shape)
+        if design.training.model == "thin":
+            return 2 * math.pi * waves if start is None else start.add(waves, alpha=2 * math.pi)
+        low, high = design.plates.base_mm, design.max_thickness_mm
+        middle = (low + high) / 2 if start is None else start
+        thickness = _Bound.apply(middle + soften(waves) * design.wave_mm, low, high)
+        printer, pitch = design.printer, design.grid.pitch_mm
+        thickness = -_fill_pits(-thickness, least_pixels(printer.least_pillar_mm, pitch))
+        thickness = _fill_pits(thickness, least_pixels(printer.least_pit_mm, pitch))
+        if not snapped:
+            return thickness
+        levels = (thickness / printer.layer_height_mm).round() * printer.layer_height_mm
+        return thickness + (levels - thickness).detach()

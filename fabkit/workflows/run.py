@@ -1,0 +1,193 @@
+"""Training a design into a run's folder, and going on after a stop."""
+
+import json
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from fabkit import __version__
+from fabkit.core.design import Design
+from fabkit.core.errors import FabkitError
+from fabkit.core.progress import Progress, part_of, silent
+from fabkit.core.stack import Stack
+from fabkit.formats import run_folder
+from fabkit.formats.atomic import new_file, refuse_existing, write_text
+from fabkit.formats.run_folder import CHECKPOINT_FILE, Checkpoint
+from fabkit.formats.stack_folder import THICKNESS_FILE, write_stack
+from fabkit.reports.curve import curve_figure
+from fabkit.reports.page import figure_bytes
+from fabkit.training.ends import finished_stack, starting_maps
+from fabkit.training.loop import Trainer
+from fabkit.training.objects import Objects
+from fabkit.training.stages import efficiency_floor
+from fabkit.training.state import Point
+from fabkit.training.team import Team, join_team
+from fabkit.workflows.evaluate import Data, Evaluation, evaluate, load_objects
+from fabkit.workflows.imported_layers import Imported, import_layers
+from fabkit.workflows.sources import Source, load_design, load_stack
+
+DEFAULT_MINUTES, CHECKPOINT_SECONDS, SUMMARY_OBJECTS = 10, 5, 12
+TRAINING_SHARE = 0.97
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path | None
+    stack: Stack
+    steps: int
+    minutes: float
+    curve: list[Point]
+    evaluation: Evaluation | None
+    """On a few held-out objects; `evaluate` takes more. None unless the run was saved."""
+
+    def flat(self) -> dict[str, object]:
+        own = {"run": str(self.folder), "steps": self.steps, "minutes": self.minutes}
+        return own | (self.evaluation.flat() if self.evaluation else {})
+
+
+def _with_budget(
+    design: Design, minutes: float | None, steps: int | None, seed: int | None
+) -> Design:
+    recipe, changes = design.training, dict[str, object]()
+    if minutes is not None or steps is not None:
+        changes = {"minutes": minutes, "steps": steps}
+    elif recipe.recipe == "fast" and not (recipe.minutes or recipe.steps):
+        changes = {"minutes": DEFAULT_MINUTES}
+    return design.changed(training=changes | ({} if seed is None else {"seed": seed}))
+
+
+def _refuse_other_settings(run: Path, saved: Design, asked: Design) -> None:
+    before, now = saved.model_dump(), asked.model_dump()
+    for values in (before, now):
+        values |= {f"training.{key}": value for key, value in values.pop("training").items()}
+    if differing := [key for key in now if now[key] != before[key]]:
+        raise FabkitError(
+            f"{run} was started with another {', '.join(differing)}; to resume it leave those as "
+            f"they were, or train a new run from its layers with --start {run}"
+        )
+
+
+def _refuse_used_folder(run: Path, resume: bool, force: bool) -> None:
+    stopped = (run / CHECKPOINT_FILE).is_file()
+    if stopped and not (resume or force or (run / THICKNESS_FILE).exists()):
+        raise FabkitError(f"{run} holds a stopped run; pass --resume, or --force to start again")
+    # A kill during the first save leaves only its draft.
+    unused = all(path.name.startswith(".partial-") for path in run.glob("*"))
+    if not (resume and (stopped or unused)):
+        refuse_existing(run, force)
+
+
+def _open_run(team: Team, run: Path, resume: bool, force: bool) -> Checkpoint | None:
+    """Only the leader looks in the folder, which other machines may not share."""
+    path, refusal, content = run / CHECKPOINT_FILE, "", b""
+    if team.leads:
+        try:
+            _refuse_used_folder(run, resume, force)
+        except FabkitError as error:
+            refusal = str(error)
+        if resume and path.is_file():
+            content = path.read_bytes() or b"empty"
+    if refusal := team.from_leader(refusal.encode()).decode():
+        raise FabkitError(refusal)
+    content = team.from_leader(content)
+    return run_folder.parse_checkpoint(content, path) if content else None
+
+
+def _save_results(run: Path, result: Run) -> None:
+    design = result.stack.design
+    floor = efficiency_floor(design) if design.training.recipe == "fast" else None
+    write_text(run / run_folder.CURVE_TABLE, run_folder.curve_csv(result.curve), force=True)
+    with new_file(run / run_folder.CURVE_PICTURE, force=True) as draft:
+        draft.write_bytes(figure_bytes(curve_figure(result.curve, floor)))
+    summary = {"format_version": run_folder.FORMAT_VERSION, "fabkit": __version__} | result.flat()
+    write_text(run / run_folder.SUMMARY_FILE, json.dumps(summary, indent=2) + "\n", force=True)
+
+
+def train(
+    source: Source = "form3",
+    out: str | Path | None = None,
+    *,
+    data: Data | None = None,
+    minutes: float | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    start: Source | Imported | None = None,
+    resume: bool = False,
+    force: bool = False,
+    summarise: bool = True,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> Run:
+    """Train a design's layers on `data` (default: strokes), and save them in `out` if given.
+
+    `start` gives layers to refine. `resume` goes on from the checkpoint in `out`, with the
+    settings and data that it was started with. `summarise` ends with a short evaluation.
+    """
+    began, run = time.monotonic(), None if out is None else Path(out)
+    design, first = load_design(source), None
+    if isinstance(start, Imported):
+        start = import_layers(design, start)[0]
+        design = start.design
+    with join_team(device) as team:
+        saved = _open_run(team, run, resume, force) if run else None
+        if run and saved:
+            kept = saved.design.training.model_dump(include={"minutes", "steps", "seed"})
+            design = design if saved.start is None else saved.design
+            design = _with_budget(design.changed(training=kept), minutes, steps, seed)
+            _refuse_other_settings(run, saved.design, design)
+            first, began = saved.start, began - saved.state.seconds
+        else:
+            design = _with_budget(design, minutes, steps, seed)
+            first = None if start is None else starting_maps(design, load_stack(start))
+        data = data if data is not None else saved.data if saved else "strokes"
+        objects = load_objects(data, progress=progress)
+        if saved and saved.fingerprint != objects.fingerprint:
+            raise FabkitError(f"{run} was started on other objects ({saved.data}); give those")
+        trainer = Trainer(
+            design, objects, team, first, (saved.state, saved.arrays) if saved else None
+        )
+        origin = (_where(data, objects), objects.fingerprint, first)
+
+        def save() -> None:
+            if run and team.leads:
+                now = Checkpoint(design, *origin, trainer.state, trainer.arrays())
+                run_folder.write_checkpoint(run, now)
+
+        _run_to_the_end(trainer, began, save, progress if team.leads else silent)
+    stack = finished_stack(design, trainer.maps(), trainer.state.known_diffusers)
+    evaluation = None
+    if run and team.leads:
+        write_stack(run, stack)
+        if summarise:
+            shown = part_of(progress, TRAINING_SHARE, 1)
+            held_out = objects.split()[1]
+            evaluation = evaluate(
+                stack, data=held_out, count=SUMMARY_OBJECTS, device=team.device, progress=shown
+            )
+    state = trainer.state
+    result = Run(
+        run if team.leads else None, stack, state.step, state.seconds / 60, state.curve, evaluation
+    )
+    if result.folder:
+        _save_results(result.folder, result)
+    return result
+
+
+def _where(data: Data, objects: Objects) -> str:
+    is_path = isinstance(data, str | Path) and Path(data).exists()
+    return str(Path(str(data)).resolve()) if is_path else objects.name
+
+
+def _run_to_the_end(
+    trainer: Trainer, began: float, save: Callable[[], None], progress: Progress
+) -> None:
+    saved_at = -math.inf
+    while not trainer.finished:
+        if (now := time.monotonic()) - saved_at > CHECKPOINT_SECONDS:
+            save()
+            saved_at = now
+        progress(trainer.status, TRAINING_SHARE * min(trainer.spent, 1))
+        trainer.step(now - began)
+    save()

@@ -35,7 +35,23 @@ _PUBLIC = {
     "workflows.kit_check": ["check_kit"],
     "workflows.plate": ["mesh_plate"],
     # Measuring
+    "core.detector": ["simulate_scan"],
+    "core.scan": ["Scan"],
+    "formats.arrays": ["read_array"],
+    "formats.calibration_file": ["read_calibration"],
+    "formats.scan_file": ["write_scan"],
+    "metrology.calibration": ["Calibration"],
+    "metrology.pcc": ["scan_pcc"],
+    "metrology.period": ["fit_period"],
+    "metrology.reference": ["Reference"],
+    "metrology.surface": ["compare_surface"],
+    "reports.pictures": ["draw_scan", "stretch_contrast"],
     "workflows.experiment": ["analyze"],
+    "workflows.material": ["measure_material"],
+    "workflows.measure": ["inspect_scan", "measure_bare_beam", "measure_pcc", "measure_period"],
+    "workflows.scan": ["read_scan"],
+    "workflows.scan_options": ["ScanOptions"],
+    "workflows.surface": ["measure_surface", "read_surface"],
 }
 _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = sorted(_MODULES)

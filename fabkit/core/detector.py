@@ -17,10 +17,11 @@ def _running_sums(values: np.ndarray) -> np.ndarray:
 
 def _edges(position: np.ndarray, width: float, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Four indices into running sums, and the weights that give the mean over `width` pixels."""
-    ends = np.clip(np.stack([position - width / 2, position + width / 2]), 0, count)
+    ends = np.minimum(np.maximum(np.add.outer((-width / 2, width / 2), position), 0), count)
     whole = np.minimum(ends.astype(np.intp), count - 1)
-    share = ends - whole
-    weights = np.stack([share[0] - 1, 1 - share[1], -share[0], share[1]]) / width
+    share = (ends - whole) / width
+    weights = np.concatenate([1 / width - share, share])
+    weights[::2] *= -1
     return np.concatenate([whole, whole + 1]), weights
 
 
@@ -39,7 +40,8 @@ class Detector:
 
         A reading is NaN unless the share `least_known` of its aperture is known.
         """
-        self._picture, self._least_known = picture, least_known
+        self._corner, self._least_known = picture.extent_mm[::3], least_known
+        self._steps = picture.step_x_mm, picture.step_y_mm
         self._size = width_mm / picture.step_x_mm, height_mm / picture.step_y_mm
         known = picture.measured
         self._sums = _running_sums(np.where(known, picture.values, 0))
@@ -47,19 +49,17 @@ class Detector:
 
     def read(self, x_mm: np.ndarray, y_mm: np.ndarray) -> np.ndarray:
         """Readings at points given as 2-D arrays that broadcast together."""
-        picture = self._picture
-        left, _, _, top = picture.extent_mm
-        rows, down = _edges((top - y_mm) / picture.step_y_mm, self._size[1], len(picture.y_mm))
-        columns, across = _edges(
-            (x_mm - left) / picture.step_x_mm, self._size[0], len(picture.x_mm)
-        )
+        (left, top), (step_x, step_y), (height, width) = self._corner, self._steps, self._sums.shape
+        rows, down = _edges((top - y_mm) / step_y, self._size[1], height - 1)
+        columns, across = _edges((x_mm - left) / step_x, self._size[0], width - 1)
 
         def mean(sums: np.ndarray) -> np.ndarray:
             if y_mm.shape[1] == 1 and x_mm.shape[0] == 1:  # a plain grid takes one axis at a time
-                lines = (sums[rows[..., 0]] * down).sum(0)
-                return (lines[:, columns[:, 0]] * across[:, 0]).sum(1)
+                lines = np.einsum("krc,kr->cr", sums[rows[..., 0]], down[..., 0])
+                return np.einsum("kcr,kc->rc", lines[columns[:, 0]], across[:, 0])
             flat, starts = sums.ravel(), rows * sums.shape[1]
-            return sum(down[i] * (flat[starts[i] + columns] * across).sum(0) for i in range(4))
+            lines = np.array([(flat[start + columns] * across).sum(0) for start in starts])
+            return (lines * down).sum(0)
 
         readings = mean(self._sums)
         if self._known is None:

@@ -20,7 +20,7 @@ class Scan:
     y_mm: np.ndarray
     """Descending."""
     lag_x_mm: np.ndarray | float = 0.0
-    """(rows, 1): how far each row truly lies from `x_mm`. Kept apart so no value is interpolated."""
+    """(rows, 1): how far each row truly lies from `x_mm`. So no value is interpolated."""
     lag_y_mm: np.ndarray | float = 0.0
     """(columns,): the same, where y was the fast axis."""
     simulated: bool = False

@@ -5,7 +5,7 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from fabkit.formats.text import check_file, damage_named
 
 NUMERIC_KINDS = "biufc"
 LISTED_CANDIDATES = 12
-Item = TypeVar("Item")
 
 
 def _npy_array(file: IO[bytes], path: Path) -> np.ndarray | None:
@@ -53,6 +52,9 @@ def _hdf5(path: Path, load: bool = True) -> Any:
     arrays = {}
 
     def visit(name: str, item: Any) -> None:
+        for key in item.attrs if load else ():
+            if key.endswith("m") and isinstance(item.attrs[key], np.number):  # such as step_mm
+                arrays[f"{name}.{key}".lstrip(".")] = item.attrs[key]
         if isinstance(item, h5py.Dataset) and item.shape is not None:
             check_size(path, item.shape, name)
             if load and (item.dtype.kind in NUMERIC_KINDS or item.dtype.names):
@@ -61,6 +63,7 @@ def _hdf5(path: Path, load: bool = True) -> Any:
                 arrays[f"{name} [{unit}]" if isinstance(unit, str) and unit else name] = item[()]
 
     with h5py.File(path, "r") as file:
+        visit("", file)
         file.visititems(visit)
     return arrays
 
@@ -98,7 +101,7 @@ BINARY_SUFFIXES = tuple(_READERS)
 
 def _flatten(item: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
     """Every array in nested structs, cells and dictionaries, under its dotted name."""
-    if isinstance(item, np.ndarray | np.generic) and item.dtype.names:
+    if isinstance(item, np.ndarray | np.void) and item.dtype.names:
         item = {field: item[field] for field in item.dtype.names}
     elif isinstance(item, np.ndarray) and item.dtype.hasobject:
         item = list(item.ravel())
@@ -137,7 +140,7 @@ def list_arrays(arrays: Mapping[str, np.ndarray]) -> str:
     return ", ".join(listed[:LISTED_CANDIDATES]) + (f" and {more} more" if more > 0 else "")
 
 
-def matching_name(names: Mapping[str, Item], key: str) -> str | None:
+def matching_name(names: Mapping[str, object], key: str) -> str | None:
     """The name that `key` gives exactly, or else alone in another case or without group or unit."""
     if key in names:
         return key

@@ -5,14 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from fabkit.core.errors import FabkitError
-from fabkit.formats.headings import DECIBELS, VOLTS_PER_UNIT, Heading, parse_heading
+from fabkit.formats.headings import DECIBELS, VOLTS_PER_UNIT, WATTS, Heading, parse_heading
 from fabkit.formats.scan_columns import BOOKKEEPING, SIGNAL, list_columns
 from fabkit.formats.scan_file import naming
 from fabkit.formats.table import Table, read_table
 from fabkit.metrology.calibration import Calibration
 
 ATTENUATION = ("attenuation", "atten", "att", "attn", "attenuator", "loss")
-WATTS = ("w", "mw", "uw", "nw")
 
 
 def _level_column(table: Table, headings: list[Heading], usable: list[int]) -> int:
@@ -41,7 +40,7 @@ def read_calibration(path: str | Path) -> Calibration:
     table = read_table(Path(path))
     headings = [parse_heading(name) for name in table.names]
     with naming(path):
-        usable = [c for c in range(len(headings)) if not np.isnan(table.values[:, c]).all()]
+        usable = [c for c in range(len(headings)) if not table.is_empty(c)]
         level = _level_column(table, headings, usable)
         others = [c for c, h in enumerate(headings) if c != level and not h.has(*BOOKKEEPING)]
         named = [
@@ -58,8 +57,8 @@ def read_calibration(path: str | Path) -> Calibration:
             if (levels <= 0).any():
                 raise FabkitError("a power is not positive; give the dark reading with --dark")
             levels = -10 * np.log10(levels)
-        elif not headings[level].has(*ATTENUATION) and headings[level].unit not in ("db", ""):
-            levels = -levels
-        elif (levels <= 0).all():  # written as gain
+        elif (not headings[level].has(*ATTENUATION) and headings[level].unit not in ("db", "")) or (
+            levels <= 0
+        ).all():
             levels = -levels
         return Calibration.from_table(levels, readings, headings[others[0]].unit)

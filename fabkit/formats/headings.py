@@ -29,19 +29,8 @@ _SPELLINGS = {
         for metre in ("meter", "meters", "metre", "metres")
     },
 }
-_UNITS = {
-    *MM_PER_UNIT,
-    *VOLTS_PER_UNIT,
-    *DECIBELS,
-    *ANGLES,
-    "w",
-    "mw",
-    "uw",
-    "nw",
-    "px",
-    "hz",
-    "ghz",
-}
+WATTS = ("w", "mw", "uw", "nw")
+_UNITS = {*MM_PER_UNIT, *VOLTS_PER_UNIT, *DECIBELS, *ANGLES, *WATTS, "px", "hz", "ghz"}
 
 
 def plain_unit(text: str) -> str:
@@ -72,7 +61,7 @@ def parse_heading(name: str) -> Heading:
         unit = plain_unit(bracket[1])
         name = ("" if unit in _UNITS else f"{bracket[1]} ") + name[: bracket.start()]
     name = re.sub(
-        r"^([xyz])(?=pos|coord|stage|axis|val|[mcu]m$)|(?<=pos)(?=[xyz]\b)",
+        r"\b([xyz])(?=pos|coord|stage|axis|val|vec|[mcu]m$)|(?<=pos)(?=[xyz]\b)",
         r"\1 ",
         name,
         flags=re.I,

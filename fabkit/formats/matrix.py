@@ -9,6 +9,8 @@ from fabkit.core.errors import FabkitError
 from fabkit.formats.table import Table
 from fabkit.formats.text import decimal_mark, is_number, to_number
 
+_NUMBERED = re.compile(r"(\D*?)([-+−]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?)(\D*)", re.IGNORECASE)
+
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
@@ -36,6 +38,20 @@ def _stands_apart(labels: np.ndarray, neighbours: np.ndarray) -> bool:
     return len(labels) > 2 and evenly_spaced(labels) and not evenly_spaced(neighbours)
 
 
+def _foreign_line(values: np.ndarray) -> bool:
+    """Whether the first row is an exact ramp that the rows below it don't continue."""
+    first, second, third = values[:3].astype(float)
+    if len(first) < 4 or not _stands_apart(first, second):
+        return False
+    if counts_from_start(first) and (values[1:] % 1 > 0).any():
+        return True
+    steps, known = np.diff(first), np.isfinite(second + third)
+    exact = len(first) > 7 and np.ptp(steps) < 0.05 * abs(steps.mean())
+    return bool(
+        exact and np.abs(first - second)[known].sum() > 3 * np.abs(second - third)[known].sum()
+    )
+
+
 def split_labels(values: np.ndarray) -> Matrix:
     """Take off a first row and column that hold coordinates or an index."""
     if min(values.shape) < 3:
@@ -47,8 +63,10 @@ def split_labels(values: np.ndarray) -> Matrix:
         apart = _stands_apart(top[1:], values[1, 1:]) and _stands_apart(left, values[1:, 1])
         if np.isnan(top[0]) or (apart and top[0] in (0, len(left), len(top) - 1)):
             return Matrix(values[1:, 1:], top[1:], left)
-    if len(top) > 3 and counts_from_start(top) and (values[1:] % 1 > 0).any():
-        return Matrix(values[1:], top) if _stands_apart(top, values[1]) else Matrix(values)
+    if _foreign_line(values):
+        return Matrix(values[1:], column_labels=top)
+    if _foreign_line(values.T):
+        return Matrix(values[:, 1:], row_labels=values[:, 0])
     return Matrix(values)
 
 
@@ -64,34 +82,30 @@ def table_matrix(table: Table) -> Matrix:
     values, names = table.values[:, start:end], table.names[start:end]
     if len(names) < 3 or not any(names) or len(values) < 2:
         return split_labels(values)
-    labels = _heading_labels(names[1:])
-    if (
-        labels is not None
-        and (whole := _heading_labels(names)) is not None
-        and evenly_spaced(whole)
-    ):
+    return _headed_matrix(table, values, names)
+
+
+def _headed_matrix(table: Table, values: np.ndarray, names: list[str]) -> Matrix:
+    labels, whole = _heading_labels(names[1:]), _heading_labels(names)
+    if whole is not None and evenly_spaced(whole):
         return Matrix(values, whole)
     if not _stands_apart(values[:, 0], values[:, 1]) and not (names[0] and is_number(names[1])):
         return Matrix(values)
-    if labels is not None and is_number(
-        re.sub(r"^x\W*=\s*|\s*[mµuc]?m$", "", names[1], flags=re.I)
-    ):
-        unit = re.search(r"[mµuc]?m$", names[1])
+    unit = re.search(r"[mµuc]?m$", names[1])
+    if labels is not None and is_number(re.sub(r"(?i)^x\W*=\s*|\s*[mµuc]?m$", "", names[1])):
         return Matrix(values[:, 1:], labels, values[:, 0], f"[{unit[0]}]" if unit else names[0])
     if labels is not None and counts_from_start(values[:, 0]):  # a data frame's index
         return Matrix(values[:, 1:])
+    odd = next((name for name in names[1:] if not is_number(name)), names[1])
     raise FabkitError(
-        f"{table.source}: the first column looks like positions, but the heading above line "
-        f"{table.lines[0]} doesn't give a plain number for each of the others; mend it, or remove both"
+        f"{table.source}: the first column looks like positions, but {odd[:40]!r} in the heading "
+        f"above line {table.lines[0]} is not a plain number; mend it, or remove both"
     )
 
 
 def _heading_labels(names: list[str]) -> np.ndarray | None:
     """The numbers in headings that are otherwise alike: 1, 2 or V1, V2 or x=1, x=2."""
-    parts = [
-        re.fullmatch(r"(\D*?)([-+−]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?)(\D*)", n[:60], re.I)
-        for n in names
-    ]
+    parts = [_NUMBERED.fullmatch(name[:60]) for name in names]
     numbers = [part[2] for part in parts if part and is_number(part[2])]
     if len(numbers) < len(names) or len({(part[1], part[3]) for part in parts if part}) > 1:
         return None

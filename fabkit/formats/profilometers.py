@@ -16,7 +16,10 @@ ZYGO_MARKS = (b"\x88\x1b\x03\x6f", b"\x88\x1b\x03\x70", b"\x88\x1b\x03\x71")
 ZYGO_COUNTS_A_FRINGE, ZYGO_INVALID = (4096, 32768, 131072), 2147483640
 X3P_TYPES = {"I": "<i2", "L": "<i4", "F": "<f4", "D": "<f8"}
 MAX_XML_BYTES = 200_000_000
-LIBRARY_SUFFIXES = (".gwy", ".vk4", ".vk6", ".vk7", ".zon", ".datx", ".opd", ".opdx", ".plu", ".plux", ".sur", ".al3d", ".lext", ".frt")  # fmt: skip
+LIBRARY_SUFFIXES = (
+    *(".gwy", ".vk4", ".vk6", ".vk7", ".zon", ".datx", ".opd", ".opdx"),
+    *(".plu", ".plux", ".sur", ".al3d", ".lext", ".frt"),
+)
 
 HeightMap = tuple[np.ndarray, float, float]
 """Heights with the top row first, and the steps along x and y, which are 0 if unknown."""
@@ -56,6 +59,7 @@ def _x3p(path: Path) -> HeightMap:
                 f"{path}: a point cloud or several layers; export one gridded surface"
             )
         count, kind = shape[0] * shape[1], np.dtype(X3P_TYPES[text("CZ/DataType") or "D"])
+        heights: np.ndarray
         if link := text("PointDataLink"):
             heights = np.frombuffer(member(link, count * kind.itemsize), kind).astype(float)
         else:

@@ -10,7 +10,7 @@ from fabkit.formats.arrays import list_arrays, maps_among, matching_name
 from fabkit.formats.headings import MM_PER_UNIT, parse_heading, plain_unit
 from fabkit.formats.matrix import Matrix, counts_from_start, split_labels
 from fabkit.formats.scan_choices import Log, Readings, Selection
-from fabkit.formats.scan_columns import BOOKKEEPING, IMAGINARY, REAL, SIGNAL, find_axes
+from fabkit.formats.scan_columns import BOOKKEEPING, COMPONENTS, SIGNAL, find_axes
 from fabkit.formats.scan_table import plane_index, stepped, table_readings
 from fabkit.formats.table import Table
 from fabkit.metrology.gridding import Raster
@@ -87,8 +87,8 @@ def matrix_readings(
         indices = not matrix.corner and counts_from_start(top) and counts_from_start(left)
         if indices and not (selection.step_mm or selection.xy_unit):
             log.doubt(
-                "the labels count 0, 1, 2 ...; pass --step MM if they are indices, with the top row "
-                "first, or --xy-unit mm if they are positions",
+                "the labels count 0, 1, 2 ...; pass --step MM if they are indices, with the top "
+                "row first, or --xy-unit mm if they are positions",
                 "showing them as mm",
             )
         if not indices or selection.xy_unit or not selection.step_mm:
@@ -98,9 +98,16 @@ def matrix_readings(
                 x, y = y, x
             axes = {f"x [{unit}]": x, f"y [{unit}]": y} if unit in MM_PER_UNIT else {"x": x, "y": y}
             return _placed_readings(matrix.values, name, axes, selection, log)
-    if selection.step_mm is None and (steps := _stated_step(preamble, matrix.values.shape)):
+    values = matrix.values
+    if (top is None) != (left is None):
+        log.note("only one side has labels: they give its direction, and nothing more")
+        upwards = left is not None and left[1] > left[0] and not counts_from_start(left)
+        values = values[
+            :: -1 if upwards else 1, :: -1 if top is not None and top[1] < top[0] else 1
+        ]
+    if selection.step_mm is None and (steps := _stated_step(preamble, values.shape)):
         selection = replace(selection, step_mm=steps[0], step_y_mm=steps[1])
-    return bare_readings(matrix.values, selection, log, name)
+    return bare_readings(values, selection, log, name)
 
 
 def _named(arrays: dict[str, np.ndarray], key: str, flag: str) -> str:
@@ -124,35 +131,36 @@ def _axis_name(arrays: dict[str, np.ndarray], axis: str, asked: str | None) -> s
     return min(filter(is_axis, arrays), key=lambda name: arrays[name].ndim, default=None)
 
 
+def _likely_maps(maps: dict[str, np.ndarray], log: Log) -> tuple[list[str], bool]:
+    """The readings, or their two components, and whether those make up a field."""
+    headings = {name: parse_heading(name) for name in maps}
+    for first, second, is_field in COMPONENTS:
+        pair = [[name for name in maps if headings[name].has(*words)] for words in (first, second)]
+        if len(pair[0]) == len(pair[1]) == 1 and pair[0] != pair[1]:
+            return pair[0] + pair[1], is_field
+    plain = [n for n in maps if not headings[n].has(*BOOKKEEPING, "mask", "dark", "background")]
+    names = [name for name in plain if headings[name].has(*SIGNAL)] or plain or list(maps)
+    if len(names) > 1:
+        listed = list_arrays({name: maps[name] for name in names})
+        log.doubt(f"holds several arrays: {listed}; choose one with --key", "showing the first")
+    return names[:1], False
+
+
 def _chosen_map(
     maps: dict[str, np.ndarray], selection: Selection, log: Log
 ) -> tuple[str, np.ndarray]:
-    headings = {name: parse_heading(name) for name in maps}
-    asked = selection.value or selection.key
-    if asked:
-        names = [
-            _named(maps, key, "--key")
-            for key in ([asked] if asked in maps else asked.split(",")[:2])
-        ]
+    if asked := selection.value or selection.key:
+        keys = [asked] if asked in maps else asked.split(",")[:2]
+        names, is_field = [_named(maps, key, "--key") for key in keys], True
     else:
-        names = [name for words in (REAL, IMAGINARY) for name in maps if headings[name].has(*words)]
-        if len(names) != 2:
-            plain = [
-                name
-                for name in maps
-                if not headings[name].has(*BOOKKEEPING, "mask", "dark", "background")
-            ]
-            names = [name for name in plain if headings[name].has(*SIGNAL)] or plain or list(maps)
-            if len(names) > 1:
-                listed = list_arrays({name: maps[name] for name in names})
-                log.doubt(
-                    f"holds several arrays: {listed}; choose one with --key", "showing the first"
-                )
-            names = names[:1]
-    if len(names) == 2 and maps[names[0]].shape != maps[names[1]].shape:
-        raise FabkitError(f"'{names[0]}' and '{names[1]}' differ in shape; choose one with --key")
+        names, is_field = _likely_maps(maps, log)
     log.note(f"readings from array {' and '.join(map(repr, names))}")
-    return names[0], maps[names[0]] + 1j * maps[names[1]] if names[1:] else maps[names[0]]
+    if len(names) == 1:
+        return names[0], maps[names[0]]
+    if maps[names[0]].shape != maps[names[1]].shape:
+        raise FabkitError(f"'{names[0]}' and '{names[1]}' differ in shape; choose one with --key")
+    both = maps[names[0]] + 1j * maps[names[1]]
+    return names[0], both if is_field else np.abs(both)
 
 
 def _saved_step(arrays: dict[str, np.ndarray], selection: Selection) -> Selection:
@@ -190,9 +198,8 @@ def array_readings(
     if not maps:
         raise FabkitError("has positions but no array of readings")
     name, values = _chosen_map(maps, replace(selection, value=None) if lone else selection, log)
-    name = (
-        "value" if lone and not name.endswith("]") else name
-    )  # a file's name says nothing of units
+    if lone and not name.endswith("]"):  # a file's name says nothing of units
+        name = "value"
     if values.ndim == 3:
         values = np.moveaxis(values, int(np.argmin(values.shape)), 0)
         index = plane_index(selection, len(values), "", log)
@@ -209,7 +216,7 @@ def array_readings(
             )
             if axes := find_axes(table, selection):
                 return table_readings(table, axes, selection, log)
-        if values.dtype.kind == "f" and (matrix := split_labels(values)).row_labels is not None:
+        if values.dtype.kind == "f" and (matrix := split_labels(values)).values is not values:
             return matrix_readings(matrix, [], selection, log)
     return bare_readings(values, _saved_step(arrays, selection), log, name)
 

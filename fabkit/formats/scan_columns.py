@@ -10,6 +10,7 @@ from fabkit.formats.headings import ANGLES, DECIBELS, MM_PER_UNIT, VOLTS_PER_UNI
 from fabkit.formats.scan_choices import Log, Selection
 from fabkit.formats.table import Table
 from fabkit.formats.text import is_number
+from fabkit.metrology.correlation import pearson
 from fabkit.metrology.gridding import find_raster
 
 SAMPLED_ROWS = 50_000
@@ -17,6 +18,8 @@ INDEX = ("index", "idx", "i", "j", "ix", "iy", "row", "col", "column", "px")
 SWEPT = ("z", "plane", "freq", "frequency", "wavelength", "distance", "delay")
 LOCK_IN = ("lockin", "lock", "lia", "li", "sr830", "sr860", "demod", "signal", "ch1", "ch2")
 REAL, IMAGINARY = ("re", "real"), ("im", "imag", "imaginary")
+COMPONENTS = ((REAL, IMAGINARY, True), (("i",), ("q",), True), (("x", "vx"), ("y", "vy"), False))
+"""Words for the two parts of one reading, and whether they make up a field."""
 SIGNAL = (
     *("power", "intensity", "signal", "value", "reading", "amplitude", "amp", "magnitude", "mag"),
     *("r", "voltage", "measured", "detector", "lockin", "counts", "height", "data", "mean"),
@@ -69,7 +72,7 @@ def list_columns(table: Table, columns: list[int] | None = None) -> str:
 
 def _varies(table: Table, column: int) -> bool:
     values = table.values[:, column]
-    return bool(np.fmax.reduce(values) > np.fmin.reduce(values))
+    return any(np.fmax.reduce(some) > np.fmin.reduce(some) for some in (values[::997], values))
 
 
 def _only_counts(table: Table, column: int) -> bool:
@@ -85,7 +88,7 @@ def _forms_grid(table: Table, x: int, y: int) -> bool:
         raster = find_raster(*points.T)
     except FabkitError:
         return False
-    visits = raster.visits()
+    visits = raster.visits
     tidy = raster.fast_axis is not None and (min(raster.shape) > 2 or visits.max() == 1)
     return (visits > 0).mean() > 0.45 and raster.jitter < 0.25 and (tidy or visits.max() == 1)
 
@@ -112,6 +115,15 @@ def _named_axis(table: Table, axis: str, taken: int | None) -> int | None:
     return min(ranked)[-1] if ranked else None
 
 
+def _with_z(table: Table, x: int, y: int) -> tuple[int, int]:
+    """A stage whose beam runs along x or y holds that still, and scans z instead."""
+    if (z := _named_axis(table, "z", None)) is not None:
+        for still, pair in ((x, (z, y)), (y, (x, z))):
+            if not _varies(table, still) and _forms_grid(table, *pair):
+                return pair
+    return x, y
+
+
 def find_axes(table: Table, selection: Selection) -> tuple[int, int] | None:
     """The columns of x and y: as asked, by name, or the first two that form a grid."""
     x, y = (
@@ -122,7 +134,7 @@ def find_axes(table: Table, selection: Selection) -> tuple[int, int] | None:
         x = _named_axis(table, "x", y) if x is None else x
         y = _named_axis(table, "y", x) if y is None else y
     if x is not None and y is not None:
-        return x, y
+        return _with_z(table, x, y) if not (selection.x or selection.y) else (x, y)
     rows, width = table.values.shape
     if width > 12 and rows < 4 * width:
         return None
@@ -141,7 +153,7 @@ def _pairs(table: Table, columns: list[int]) -> list[Signal]:
     """Real and imaginary parts, or a lock-in's X and Y."""
     headings = {column: parse_heading(table.names[column]) for column in columns}
     signals = []
-    for first, second, is_field in ((REAL, IMAGINARY, True), (("x",), ("y",), False)):
+    for first, second, is_field in COMPONENTS:
         a, b = ([c for c in columns if headings[c].has(*words)] for words in (first, second))
         signals += [Signal(pair, is_field) for pair in zip(a, b, strict=False)]
     # A network analyser heads both parts with their frequency.
@@ -159,12 +171,20 @@ def _asked_signal(table: Table, value: str, others: list[int]) -> Signal:
     return Signal(columns, len(columns) == 2)
 
 
+def _follows_axis(table: Table, column: int, axes: tuple[int, int]) -> bool:
+    """Whether a column is a position again, as when both set and reached ones are logged."""
+    rows = table.values[:: len(table.values) // 2000 + 1]
+    named = parse_heading(table.names[column]).has("x", "y")
+    return named and any(abs(pearson(rows[:, column], rows[:, axis])) > 0.995 for axis in axes)
+
+
 def find_signal(table: Table, axes: tuple[int, int], selection: Selection, log: Log) -> Signal:
     others = [column for column in range(len(table.names)) if column not in axes]
     if selection.value:
         return _asked_signal(table, selection.value, others)
+    others = [column for column in others if not _follows_axis(table, column, axes)] or others
     headings = {column: parse_heading(table.names[column]) for column in others}
-    filled = [c for c in others if not np.isnan(table.values[:, c]).all()]
+    filled = [c for c in others if not table.is_empty(c)]
     plain = [
         c for c in others if not headings[c].has(*BOOKKEEPING) and headings[c].unit not in ANGLES
     ]
@@ -201,7 +221,7 @@ def find_signal(table: Table, axes: tuple[int, int], selection: Selection, log: 
 def _in_blocks(table: Table, column: int) -> bool:
     """Whether a column holds still for long runs and never returns, as z does between planes."""
     values = table.values[:, column]
-    changes = np.count_nonzero(values[1:] != values[:-1])
+    changes = int(np.count_nonzero(values[1:] != values[:-1]))
     return changes < len(values) / 9 and changes < len(np.unique(values))
 
 

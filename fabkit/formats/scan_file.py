@@ -26,6 +26,7 @@ FORMAT_VERSION = 1
 SIMULATED_MARK = "# simulated: yes"
 OVERFLOW = 9e36
 """SCPI instruments write 9.9e37 for a reading out of range."""
+PLACEHOLDERS = (-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999, -32768)
 
 
 @contextmanager
@@ -52,14 +53,23 @@ def read_readings(path: Path, selection: Selection, log: Log) -> Readings:
             readings = _text_readings(
                 _chosen_table(read_tables(path), selection, log), selection, log
             )
-        with np.errstate(invalid="ignore"):
-            wild = np.abs(readings.values) > OVERFLOW
-        if wild.any():
-            log.note(f"masked {wild.sum()} infinite or overflowed readings", warn=True)
-            readings = replace(readings, values=np.where(wild, np.nan, readings.values))
+        if (marks := _no_reading_marks(readings.values)).any():
+            example = readings.values[np.argmax(marks)]
+            log.note(f"masked {marks.sum()} marks for no reading, such as {example:g}", warn=True)
+            readings = replace(readings, values=np.where(marks, np.nan, readings.values))
         if np.isnan(readings.values).all():
             raise FabkitError("holds no readings")
         return readings
+
+
+def _no_reading_marks(values: np.ndarray) -> np.ndarray:
+    """Infinities, overflows, and a number such as -9999 that lies far from all the others."""
+    marks = np.abs(values) > OVERFLOW
+    if (lowest := np.fmin.reduce(values)) in PLACEHOLDERS:
+        same = values == lowest
+        if not (values[~same] < lowest / 2).any():
+            marks |= same
+    return marks
 
 
 def _chosen_table(tables: dict[str, Table], selection: Selection, log: Log) -> Table:
@@ -77,11 +87,9 @@ def _chosen_table(tables: dict[str, Table], selection: Selection, log: Log) -> T
 
 
 def _text_readings(table: Table, selection: Selection, log: Log) -> Readings:
-    for line in table.preamble[:1]:
-        if (ours := re.match(r"# fabkit scan, format (\d+)", line)) and ours[1] != str(
-            FORMAT_VERSION
-        ):
-            raise FabkitError(f"written in format {ours[1]} by a newer fabkit; upgrade")
+    ours = re.match(r"# fabkit scan, format (\d+)", "".join(table.preamble[:1]))
+    if ours and ours[1] != str(FORMAT_VERSION):
+        raise FabkitError(f"written in format {ours[1]} by a newer fabkit; upgrade")
     if table.notes:
         log.note(f"passed over {len(table.notes)} lines of text, from line {min(table.notes)}")
     if axes := find_axes(table, selection):

@@ -1,13 +1,14 @@
 """A long table, one reading a row, as readings on a grid."""
 
 import re
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
 
 from fabkit.core.errors import FabkitError
 from fabkit.core.grid import centres_mm
-from fabkit.formats.headings import MM_PER_UNIT, mm_per, parse_heading
+from fabkit.formats.headings import DECIBELS, MM_PER_UNIT, mm_per, parse_heading, plain_unit
 from fabkit.formats.scan_choices import Log, Readings, Selection
 from fabkit.formats.scan_columns import INDEX, find_signal, swept_columns
 from fabkit.formats.table import Table
@@ -74,11 +75,39 @@ def _usable_rows(
         if padding > 1:
             usable[-padding:] = False
             log.note(f"left out {padding} rows of zeros at the end", warn=True)
+    for end in _parked_ends(x, y, np.flatnonzero(usable) if not usable.all() else range(len(x))):
+        usable[end] = False
+        log.note(f"left out line {table.lines[end]}, where the stage was parked", warn=True)
     return None if usable.all() else usable
+
+
+def _parked_ends(x: np.ndarray, y: np.ndarray, rows: np.ndarray | range) -> list[int]:
+    """A first or last row that lies many steps from its neighbour along both axes."""
+    if len(rows) < 50:
+        return []
+    moves = np.hypot(np.diff(x[rows[:1000]]), np.diff(y[rows[:1000]]))
+    far = 2.5 * np.quantile(moves, 0.75, method="lower")
+    return [
+        end
+        for end, inner in ((rows[0], rows[1]), (rows[-1], rows[-2]))
+        if far < min(abs(x[end] - x[inner]), abs(y[end] - y[inner])) < 400 * far
+        and not np.any((x == x[end]) & (y != y[end]))
+    ]
 
 
 def _rows(table: Table, keep: np.ndarray) -> Table:
     return replace(table, values=table.values[keep], lines=table.lines[keep])
+
+
+def _stated_unit(table: Table, kind: Container[str]) -> str:
+    """From a line such as "Units: mm", or from a heading that doesn't line up with the columns."""
+    lines = [line[:500] for line in table.preamble if line.strip()]
+    stated = r"(?<!value )(?<!z )\b(?:units?|positions?|coordinates)\W+(?:in\W+)?(\w+)\W*$"
+    words = [word for line in lines for word in re.findall(stated, line, re.I)]
+    if lines and not any(table.names) and re.search(r"(?<![a-z])x(?![a-z])", lines[-1], re.I):
+        words += re.findall(r"[(\[_/](\w+)", lines[-1].replace("_", " ("))
+    units = {unit for unit in map(plain_unit, words) if unit in kind}
+    return units.pop() if len(units) == 1 else ""
 
 
 def _scales(
@@ -88,12 +117,7 @@ def _scales(
     if selection.xy_unit:
         return [mm_per(selection.xy_unit, "--xy-unit")] * 2
     units = [parse_heading(table.names[axis]).unit for axis in axes]
-    for line in table.preamble if not any(units) else ():
-        if found := re.search(
-            r"\b(?:units?|positions?|coordinates)\W+(?:in\W+)?(\w+)\W*$", line[:200], re.I
-        ):
-            stated = parse_heading(f"x [{found[1]}]").unit
-            units = [stated] * 2 if stated in MM_PER_UNIT and "value" not in line.lower() else units
+    units = units if any(units) else [_stated_unit(table, MM_PER_UNIT)] * 2
     if odd := [unit for unit in units if unit and unit not in (*MM_PER_UNIT, "px")]:
         log.doubt(
             f"positions are in '{odd[0]}', which is not a length; pass --xy-unit mm if they are mm",
@@ -115,16 +139,20 @@ def table_readings(table: Table, axes: tuple[int, int], selection: Selection, lo
         table, values = _rows(table, keep), values[keep]
     scales = _scales(table, axes, selection, log)
     headings = [parse_heading(table.names[axis]) for axis in axes]
+    if any(heading.has("z") for heading in headings) and not (selection.x and selection.y):
+        log.note("the scan's plane is not x, y; if the axes are swapped, pass --transpose", True)
     counted = not any(scales) and all(h.has(*INDEX) or h.unit == "px" for h in headings)
 
     def gridded(table: Table) -> Raster:
-        x, y = (table.values[:, a] * (scale or 1) for a, scale in zip(axes, scales, strict=True))
-        return find_raster(
-            x, -y if counted and headings[1].has("row") else y, selection.grid_step_mm
+        x, y = (
+            table.values[:, axis] if scale in (None, 1) else table.values[:, axis] * scale
+            for axis, scale in zip(axes, scales, strict=True)
         )
+        downwards = counted and headings[1].has("row")
+        return find_raster(x, -y if downwards else y, selection.grid_step_mm)
 
     raster = gridded(table)
-    if raster.visits().max() > 1:
+    if raster.has_repeats:
         keep = _one_plane(table, (*axes, *signal.columns), raster, values, selection, log)
         if keep is not None:
             raster, values = gridded(_rows(table, keep)), values[keep]
@@ -136,7 +164,7 @@ def table_readings(table: Table, axes: tuple[int, int], selection: Selection, lo
         raster, scaled = stepped(raster, selection, log, "gives indices, not positions")
     elif not any(scales):
         _check_unitless(raster, log)
-    unit = parse_heading(table.names[signal.columns[0]]).unit
+    unit = parse_heading(table.names[signal.columns[0]]).unit or _stated_unit(table, DECIBELS)
     return Readings(values, raster, name, unit, signal.is_field, counted, scaled)
 
 
@@ -145,7 +173,7 @@ def stepped(raster: Raster, selection: Selection, log: Log, cause: str) -> tuple
     if selection.step_mm is None:
         log.doubt(f"{cause}; give the distance between points with --step MM", "no positions shown")
     else:
-        log.note(f"{cause}: centred on the axis at the step given")
+        log.note(f"{cause}: centred on the axis at a step of {selection.step_mm:g} mm")
     step_x = selection.step_mm or 1.0
     x, y = (
         centres_mm(len(raster.x), step_x),
@@ -156,7 +184,7 @@ def stepped(raster: Raster, selection: Selection, log: Log, cause: str) -> tuple
 
 def _check_unitless(raster: Raster, log: Log) -> None:
     span, step = max(np.ptp(raster.x), np.ptp(raster.y)), raster.x[1] - raster.x[0]
-    if LEAST_SPAN_MM <= span and step <= MOST_STEP_MM:
+    if span >= LEAST_SPAN_MM and step <= MOST_STEP_MM:
         log.note("positions have no unit: taken as mm")
         return
     log.doubt(
@@ -172,8 +200,8 @@ def _describe(raster: Raster, log: Log) -> None:
         log.note(f"scanned along {raster.fast_axis}, {order}")
     if raster.jitter > 0.005:
         log.note(
-            f"positions lie {raster.jitter:.2f} steps rms from the grid; each went to its nearest point",
+            f"positions lie {raster.jitter:.2f} steps rms from the grid; each went to the nearest",
             warn=raster.jitter > JITTER_LIMIT,
         )
-    if repeats := np.count_nonzero(raster.visits() > 1):
-        log.note(f"averaged the repeated readings at {repeats} points")
+    if raster.has_repeats:
+        log.note(f"averaged the repeated readings at {np.count_nonzero(raster.visits > 1)} points")

@@ -28,14 +28,11 @@ def _thickness_mm(table: Table) -> np.ndarray:
     if not (found := _column(table, "thickness", "thick", "d", units=tuple(MM_PER_UNIT))):
         raise FabkitError(f"has no column headed thickness_mm among {list_columns(table)}")
     thickness = found[0] * MM_PER_UNIT.get(found[1], 1)
-    if len(
-        odd := table.lines[
-            (thickness != 0)
-            & ((thickness < THICKNESS_RANGE_MM[0]) | (thickness > THICKNESS_RANGE_MM[1]))
-        ]
-    ):
+    least, most = THICKNESS_RANGE_MM
+    if len(odd := table.lines[(thickness != 0) & ((thickness < least) | (thickness > most))]):
         raise FabkitError(
-            f"line {odd[0]}: that is no slab's thickness in mm; put the unit in the heading, as in thickness_um"
+            f"line {odd[0]}: that is no slab's thickness in mm; put the unit in the heading, "
+            "as in thickness_um"
         )
     return thickness
 

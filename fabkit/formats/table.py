@@ -24,6 +24,7 @@ MAX_COLUMNS = 20_000
 MAX_PREAMBLE_LINES = 5_000
 HEAD_CHARACTERS = 2_000_000
 _COMPLEX = re.compile(r"\(?[-+]?[\d.]+(e[-+]?\d+)?\s*[-+]\s*[\d.]+(e[-+]?\d+)?[ij]\)?", re.I)
+_CUT_NUMBER = re.compile(r"(?<=[\s,;])(?:[-+]?\d+(?:[.]\d*)?e[-+]?|[-+])\Z", re.I)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +46,15 @@ class Table:
     def label(self, column: int) -> str:
         return f"'{self.names[column]}'" if self.names[column] else f"column {column + 1}"
 
+    def is_empty(self, column: int) -> bool:
+        values = self.values[:, column]
+        return bool(np.isnan(values[0]) and np.isnan(values).all())
+
     def refuse_spoilt(self, column: int) -> None:
         """Explain a column that should hold numbers and doesn't."""
         if column in self.text_columns:
             raise _not_a_number(self.source, self.lines[0], column, self.text_columns[column])
-        if np.isnan(self.values[:, column]).all():
+        if self.is_empty(column):
             raise FabkitError(f"{self.source}: {self.label(column)} has no values")
 
     def finite_column(self, column: int) -> np.ndarray:
@@ -88,6 +93,8 @@ def read_table(path: Path) -> Table:
 
 
 def parse_table(text: str, source: str) -> Table | None:
+    if cut := _CUT_NUMBER.search(text[-40:]):  # an aborted scan may stop inside a number
+        text = text[: -len(cut[0])]
     head = text[:HEAD_CHARACTERS].split("\n", MAX_PREAMBLE_LINES)
     if len(text) > HEAD_CHARACTERS or len(head) > MAX_PREAMBLE_LINES:
         head.pop()
@@ -134,7 +141,7 @@ def _parse_clean(body: str, layout: Layout) -> tuple[np.ndarray, np.ndarray] | N
                 else float,
                 na_values=NO_VALUE,
                 skip_blank_lines=False,
-                skipinitialspace=True,
+                skipinitialspace=f"{layout.separator} " in first,  # it slows the parser by half
             )
     except (ValueError, TypeError, Warning):
         return None
@@ -144,7 +151,8 @@ def _parse_clean(body: str, layout: Layout) -> tuple[np.ndarray, np.ndarray] | N
     while values.shape[1] > layout.width and np.isnan(values[:, -1]).all():
         values = values[:, :-1]
     rows = np.arange(len(values))
-    if len(empty := np.flatnonzero(np.isnan(values).all(1))):
+    suspects = np.flatnonzero(np.isnan(values[:, 0]))
+    if len(empty := suspects[np.isnan(values[suspects]).all(1)]):
         lines = body.split("\n")
         blank = [row for row in empty if not any(split_cells(lines[row], layout.separator))]
         values, rows = np.delete(values, blank, 0), np.delete(rows, blank)

@@ -10,10 +10,13 @@ COMMENT_MARKS = ("#", "%", "!", "//", "```")
 SAMPLE_LINES, SAMPLE_CHARACTERS = 24, 60_000
 HEADER_REACH = 6
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|[nµμumck]?m|in|inch|[nµμum]?[vwa]|dbm?|deg|°|rad|m?s|[kmgt]?hz|a\.?u\.?|units?|-|",
+    r"[(\[].*[)\]]|[nµμumck]?m|in|inch|[nµμum]?[vwa]|dbm?|deg|°|rad|m?s|[kmgt]?hz|a\.?u\.?"
+    r"|units?|-|",
     re.IGNORECASE,
 )
 _SPACED_NAME = re.compile(r'"[^"]*"|\S+(?:\s+[(\[][^)\]]*[)\]])?')
+_NAME_WITH_UNIT = re.compile(r"[^\s,;][^()\[\]]{0,80}[(\[][^)\]]{0,20}[)\]]|\S+")
+_CORNER = re.compile(r"[xy][^\\/]{0,8}[\\/]\s*[xy]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,9 @@ class Layout:
         if cells and 0 in self.blank_columns and cells[0] and not is_number(cells[0]):
             return False
         if not words:
-            return any(numbers) and not all(cell in ("", "-") for cell in numeric)  # a row of units
+            return any(numbers) and not all(cell in ("", "-") for cell in numeric)
+        if all(map(is_unit, cells)) or _CORNER.match(cells[0]):
+            return False
         # Labels followed by numbers make a heading, such as "y\x, 0, 1, 2".
         labels_lead = numeric[: len(words)] == words and not re.search(r"\d|^#", " ".join(words))
         damaged = all(re.match(r"[-+(]?[.,]?\d", word) for word in words)
@@ -57,7 +62,8 @@ def is_comment(line: str) -> bool:
 def find_layout(lines: list[str]) -> Layout | None:
     """The layout that explains the most digits of lines spread over the file, the end first."""
     lines = [line for line in lines if not is_comment(line) and re.search(r"\d", line)]
-    sample, size = [], 0
+    sample: list[str] = []
+    size = 0
     for line in lines[:: -max(1, len(lines) // SAMPLE_LINES)]:
         if size < SAMPLE_CHARACTERS or len(sample) < 5:
             sample.append(line)
@@ -115,9 +121,9 @@ def _heading_cells(line: str, layout: Layout) -> list[str] | None:
     line = line.lstrip("#%!/ ") if is_comment(line) else line
     splits = [split_cells(line, mark) for mark in (layout.separator, *SEPARATORS) if mark != " "]
     splits.append([cell.strip('"') for cell in _SPACED_NAME.findall(line)])
-    splits.append(re.split(r"\s{2,}", line.strip()))
+    splits += [re.split(r"\s{2,}", line.strip()), _NAME_WITH_UNIT.findall(line[:2000])]
     for spare in (0, 1, 2):
-        for cells in splits[: None if spare == 0 else -2]:
+        for cells in splits[: None if spare == 0 else -3]:
             if len(cells) == layout.width + spare:
                 return cells
     short = splits[0]
@@ -138,5 +144,6 @@ def column_names(preamble: list[str], layout: Layout) -> list[str]:
             units = [cell.strip("()[]") for cell in cells]
             continue
         units += [""] * len(cells)
-        return [f"{cell} [{unit}]" if unit else cell for cell, unit in zip(cells, units)]  # noqa: B905
+        pairs = zip(cells, units, strict=False)
+        return [f"{cell} [{unit}]" if unit else cell for cell, unit in pairs]
     return [f"[{unit}]" if unit else "" for unit in units]

@@ -12,7 +12,7 @@ from fabkit.core.errors import FabkitError
 
 MAX_FILE_BYTES = 2_000_000_000
 MAX_SHEET_CELLS = 20_000_000
-ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
 SEPARATORS = ("\t", ";", ",", " ", "|")
 """In order of precedence. A space stands for any run of white space."""
 SPREADSHEETS = (".xlsx", ".xlsm")
@@ -20,8 +20,8 @@ NO_VALUE = ("nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---"
 
 _PLAIN = re.compile(r"[-+]?(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:[ed][-+]?\d+)?|[-+]?inf(?:inity)?")
 _GROUPED = {
-    ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:[,' ]\d{3})+(?:\.\d+)?"),
-    ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:[.' ]\d{3})+(?:,\d+)?"),
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ])\d{3}(?:\1\d{3})*(?:\.\d+)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ])\d{3}(?:\1\d{3})*(?:,\d+)?"),
 }
 
 
@@ -55,15 +55,16 @@ def read_texts(path: Path) -> dict[str, str]:
         return _sheets(path)
     from charset_normalizer import from_bytes
 
-    text = str(from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best() or "\0")
-    if "\0" in text:
+    text = str(from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best() or "")
+    text = text.rstrip("\0")  # what a crash leaves at the end of a file
+    if not text or "\0" in text:
         raise FabkitError(
-            f"{path}: binary, or text in an unknown encoding; fabkit reads text (save it as "
-            "UTF-8), XLSX, NPY, NPZ, MAT, HDF5, TIFF, PNG and JPEG"
+            f"{path}: binary, and not a kind that fabkit reads: text, XLSX, NPY, NPZ, MAT, HDF5, "
+            "TIFF, PNG or JPEG"
         )
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return {"": text.removeprefix("\ufeff")}
+    return {"": text}
 
 
 def _sheets(path: Path) -> dict[str, str]:
@@ -117,12 +118,14 @@ def is_number(cell: str) -> bool:
 
 
 def decimal_mark(cells: list[str]) -> str | None:
-    """The mark that these numbers prove to be decimal. 1,234 proves nothing; 0,234 does."""
-    for cell in map(_plain, cells):
-        for mark, other in ((".", ","), (",", ".")):
-            if mark in cell and is_number(cell) and not _GROUPED[other].fullmatch(cell):
-                return mark
-    return None
+    """The one mark that these numbers prove to be decimal. 1,234 proves nothing; 0,234 does."""
+    numbers = [cell for cell in map(_plain, set(cells)) if is_number(cell)]
+    proved = [
+        mark
+        for mark, other in ((".", ","), (",", "."))
+        if any(mark in cell and not _GROUPED[other].fullmatch(cell) for cell in numbers)
+    ]
+    return proved[0] if len(proved) == 1 else None
 
 
 def to_number(cell: str, decimal: str) -> float:

@@ -29,7 +29,7 @@ def why_not_bars(profile: Profile, parameters: np.ndarray) -> str:
     position, centres, heights = profile.position_mm, parameters[CENTRES], parameters[HEIGHTS]
     period = (centres[2] - centres[0]) / 2
     zones = _zones(position, centres, period)
-    seen, level = zones.any(1), zones @ profile.value
+    seen, level = zones.sum(1) > 0, zones @ profile.value
     dips = zones[BARS] - zones[INNER_GAPS]
     depths, noise = dips @ profile.value, np.sqrt((profile.deviation(dips) ** 2).mean())
     depth = depths.mean()

@@ -69,6 +69,6 @@ class Calibration:
         return np.exp(np.minimum(logarithm, level.max() + 50)) - floor
 
     def outside(self, readings: np.ndarray) -> tuple[int, int]:
-        """How many readings are stronger than the table's strongest, and weaker than its weakest."""
+        """How many readings are stronger, and how many weaker, than any in the table."""
         place = (readings - self.reading[0]) / (self.reading[-1] - self.reading[0])
         return int((place < -1e-9).sum()), int((place > 1 + 1e-9).sum())

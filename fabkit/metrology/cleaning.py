@@ -3,7 +3,7 @@
 import numpy as np
 
 SAMPLED_POINTS = 20_000
-STRAY_ZEROS = 0.02
+STRAY_ZEROS, MOST_LOST, LONGEST_BURST = 0.02, 0.2, 12
 _AROUND = [(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1) if down or across]
 
 
@@ -26,6 +26,18 @@ def zero_padding(values: np.ndarray) -> np.ndarray:
     return padding & (others <= STRAY_ZEROS * min(1, padding.sum() / min(values.shape)))
 
 
+def lost_zeros(values: np.ndarray) -> np.ndarray:
+    """Exact zeros, even whole lines of them, in a picture whose readings stay clear of zero."""
+    zeros = values == 0
+    if not 0 < np.count_nonzero(zeros) < MOST_LOST * values.size:
+        return np.zeros(values.shape, bool)
+    others = values[np.isfinite(values) & ~zeros]
+    least = others.min(initial=np.inf)
+    # Counts, and readings cut off at zero, crowd down to it.
+    clear = len(others) > 100 and least > 0.2 * np.quantile(others, 0.05) > 0
+    return zeros & (clear and np.count_nonzero(others == least) <= 2)
+
+
 def _neighbours(values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Second lowest, middle and second highest of the measured neighbours, so pairs are caught."""
     down, across = np.transpose(_AROUND)[:, None, :]
@@ -39,17 +51,29 @@ def _neighbours(values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np
 
 
 def find_outliers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Spikes and dropouts: lone points far beyond their neighbours and the picture's own roughness.
+    """Spikes and dropouts. A burst of them along a line is peeled from its ends."""
+    found = np.zeros((2, *values.shape), bool)
+    for _ in range(LONGEST_BURST // 2):
+        more = _lone_points(values)
+        if not more.any():
+            break
+        found |= more
+        values = np.where(more.any(0), np.nan, values)
+    return found[0], found[1]
+
+
+def _lone_points(values: np.ndarray) -> np.ndarray:
+    """Points far above, and far below, their neighbours and the picture's own roughness.
 
     Speckle sets that roughness, and a true focus lifts its neighbours, so neither is taken.
     """
-    spikes, dropouts = np.zeros((2, *values.shape), bool)
-    sample = np.arange(0, values.size, values.size // SAMPLED_POINTS * 2 + 1)
-    sample = np.unravel_index(sample, values.shape)
+    spikes, dropouts = found = np.zeros((2, *values.shape), bool)
+    every = values.size // SAMPLED_POINTS * 2 + 1
+    sample = np.unravel_index(np.arange(0, values.size, every), values.shape)
     middle = _neighbours(values, *sample)[1]
     known = np.isfinite(middle + values[sample])
     if known.sum() < 25:
-        return spikes, dropouts
+        return found
     middle, sampled = middle[known], values[sample][known]
     bottom, top = np.quantile(middle, [0.01, 0.99])
     rough = np.quantile(np.abs(sampled - middle), [0.5, 0.97, 0.99])
@@ -57,7 +81,9 @@ def find_outliers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # Only points unlike a neighbour on their row can qualify, which spares most of the work.
     jumps = ~(np.abs(np.diff(values, axis=1)) <= 0.25 * span)
     suspect = np.pad(jumps, ((0, 0), (1, 0))) | np.pad(jumps, ((0, 0), (0, 1)))
-    rows, columns = np.nonzero(suspect & np.isfinite(values))
+    rows, columns = np.divmod(np.flatnonzero(suspect & np.isfinite(values)), values.shape[1])
+    if not len(rows):
+        return found
     value, (low, _, high) = values[rows, columns], _neighbours(values, rows, columns)
     over, under, spread = value - high, low - value, high - low
     gross = max(2 * span, 1e-300)
@@ -72,13 +98,12 @@ def find_outliers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         (value == 0) & rare_zeros & (under > np.maximum(max(0.25 * span, 6 * rough[0]), spread / 2))
     )
     dropouts[rows, columns] = (sunk | dead) & (span > 0)
-    return spikes, dropouts
+    return found
 
 
-def clipped_count(values: np.ndarray, at_top: bool = True) -> int:
+def clipped_count(readings: np.ndarray, at_top: bool = True) -> int:
     """How many readings sit exactly on the extreme, if that is far more than on the next levels."""
-    known = values[np.isfinite(values)]
-    known = known if at_top else -known
+    known = readings if at_top else -readings
     top = known.max()
     count = np.count_nonzero(known == top)
     if count < 4:
@@ -87,15 +112,23 @@ def clipped_count(values: np.ndarray, at_top: bool = True) -> int:
     return int(count) if len(levels) > 30 and count > 3 * counts[-10:].max() else 0
 
 
+def usual_range(values: np.ndarray) -> tuple[float, float, float]:
+    """The 1st, 50th and 99th percentile of a picture that has some readings."""
+    known = values.ravel()[:: values.size // SAMPLED_POINTS * 2 + 1]
+    known = known if np.isfinite(known).any() else values
+    return tuple(np.quantile(known[np.isfinite(known)], [0.01, 0.5, 0.99]).tolist())
+
+
 def hangs_from_top(values: np.ndarray) -> bool:
     """Whether the picture's border, which is usually dark, has its highest readings."""
     border = np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
-    border, known = (
-        border[np.isfinite(border)],
-        values.ravel()[:: values.size // SAMPLED_POINTS * 2 + 1],
-    )
-    known = known[np.isfinite(known)]
-    if not len(border) or not len(known):
+    if not len(border := border[np.isfinite(border)]):
         return False
-    low, high = np.quantile(known, [0.01, 0.99])
+    low, _, high = usual_range(values)
     return bool(np.median(border) > high - 0.3 * (high - low))
+
+
+def dark_on_bright(values: np.ndarray) -> bool:
+    """Whether most of the picture is bright as well as its border."""
+    low, middle, high = usual_range(values)
+    return hangs_from_top(values) and high - middle < 0.3 * (high - low)

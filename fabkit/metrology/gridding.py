@@ -1,7 +1,8 @@
 """Putting stage positions on a grid, whatever their order and despite their jitter."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -33,16 +34,32 @@ class Raster:
     def shape(self) -> tuple[int, int]:
         return len(self.y), len(self.x)
 
+    @cached_property
     def visits(self) -> np.ndarray:
         return np.bincount(self.cell, minlength=len(self.x) * len(self.y))
 
+    @cached_property
+    def has_repeats(self) -> bool:
+        visited = np.zeros(len(self.x) * len(self.y), bool)
+        visited[self.cell] = True
+        return int(np.count_nonzero(visited)) < len(self.cell)
+
+    def odd_rows_reversed(self) -> "Raster":
+        """For a matrix that was stored as a serpentine scan took it."""
+        order = np.arange(len(self.x) * len(self.y)).reshape(self.shape)
+        order[1::2] = order[1::2, ::-1].copy()
+        return replace(self, cell=order.ravel()[self.cell], fast_axis="x", serpentine=True)
+
     def mean(self, readings: np.ndarray) -> np.ndarray:
         """(rows, columns): the mean of each point's finite readings, or NaN."""
-        known = np.isfinite(readings)
-        cell, readings = (
-            (self.cell, readings) if known.all() else (self.cell[known], readings[known])
-        )
-        size = len(self.x) * len(self.y)
+        size, known = len(self.x) * len(self.y), np.isfinite(readings)
+        cell = self.cell
+        if not known.all():
+            cell, readings = cell[known], readings[known]
+        if not self.has_repeats:
+            means = np.full(size, np.nan)
+            means[cell] = readings
+            return means.reshape(self.shape)
         with np.errstate(invalid="ignore"):
             means = np.bincount(cell, readings, size) / np.bincount(cell, minlength=size)
         return means.reshape(self.shape)
@@ -65,6 +82,8 @@ class _Axis:
 def _likely_lattices(positions: np.ndarray) -> Iterator[tuple[float, float]]:
     """Origins and steps, coarsest first, from clusters of positions with clear gaps between."""
     levels = np.unique(positions)
+    if len(levels) < 2:
+        return
     gaps = np.diff(levels)
     ordered = np.sort(gaps)
     share = np.cumsum(ordered) / ordered.sum()
@@ -90,7 +109,8 @@ def _populous(span: float, step: float, count: int) -> bool:
 
 
 def _snap(positions: np.ndarray, origin: float, step: float, name: str) -> _Axis:
-    scaled = (positions - origin) / step
+    scaled = positions - origin
+    scaled /= step
     index = np.rint(scaled)
     first, last = index.min(), index.max()
     if last - first > min(MAX_POINTS, len(positions) / EMPTIEST_GRID):
@@ -107,8 +127,6 @@ def _snap(positions: np.ndarray, origin: float, step: float, name: str) -> _Axis
 
 def _fit_axis(positions: np.ndarray, name: str, step: float | None, moves: bool = False) -> _Axis:
     """`moves` says that positions come in lines along this axis, so that each move is a step."""
-    if np.ptp(positions) < 1e-15:
-        raise FabkitError(f"{name} is always {positions[0]:g}, so this is a line, not a 2-D scan")
     move = float(np.median(np.abs(np.diff(positions[:5000])))) if moves else 0
     if step is None:
         for origin, likely in _likely_lattices(positions):
@@ -145,18 +163,22 @@ def find_raster(x: np.ndarray, y: np.ndarray, step: float | None = None) -> Rast
     """The grid that finite positions, in the order of acquisition, lie on."""
     if len(x) < 4:
         raise FabkitError(f"{len(x)} points are not a 2-D scan")
-    if max(np.abs(x).max(), np.abs(y).max()) > 1e15:
+    ends = np.array([(v.min(), v.max()) for v in (x, y)])
+    if np.abs(ends).max() > 1e15:
         raise FabkitError("a position is over 1e15, which no stage reaches; mend or remove it")
-    travel_x, travel_y = (np.abs(np.diff(v[:50_000])).sum() / (np.ptp(v) or 1) for v in (x, y))
-    (fast_name, fast), (slow_name, slow) = (("x", x), ("y", y))[
-        :: 1 if travel_x >= travel_y else -1
-    ]
+    for name, (low, high) in zip("xy", ends, strict=True):
+        if high - low < 1e-15:
+            raise FabkitError(f"{name} is always {low:g}, so this is a line, not a 2-D scan")
+    travel = [np.abs(np.diff(v[:50_000])).sum() for v in (x, y)] / np.diff(ends)[:, 0]
+    fast_name, fast, slow_name, slow = (
+        ("x", x, "y", y) if travel[0] >= travel[1] else ("y", y, "x", x)
+    )
     lines = _fit_axis(slow, slow_name, step)
-    starts = np.flatnonzero(np.diff(lines.index, prepend=-1))
+    starts = np.append(0, np.flatnonzero(lines.index[1:] != lines.index[:-1]) + 1)
     in_order = len(starts) * 2 <= len(fast)
     fast, serpentine = _without_backlash(fast, starts) if in_order else (fast, None)
     heading = np.sign(np.diff(fast[:5000]))
-    steady = in_order and np.mean(heading[1:] * heading[:-1] > 0) > 0.6
+    steady = in_order and float(np.mean(heading[1:] * heading[:-1] > 0)) > 0.6
     points = _fit_axis(fast, fast_name, step, steady)
     across, down = (points, lines) if fast_name == "x" else (lines, points)
     if min(across.count, down.count) < 2:
@@ -164,9 +186,12 @@ def find_raster(x: np.ndarray, y: np.ndarray, step: float | None = None) -> Rast
     if across.count * down.count > min(MAX_POINTS, len(x) / EMPTIEST_GRID):
         raise FabkitError(
             f"the {len(x):,} positions imply a grid of {across.count:,} x {down.count:,} points, "
-            "nearly all empty, so this is not a 2-D scan; look for stray positions, or give --grid-step"
+            "nearly all empty, so this is not a 2-D scan; look for stray positions, or give "
+            "--grid-step"
         )
-    cell = (down.count - 1 - down.index) * across.count + across.index
+    cell = down.index * -across.count
+    cell += across.index
+    cell += (down.count - 1) * across.count
     jitter = max(across.jitter, down.jitter)
     order = fast_name if in_order else None
     return Raster(across.positions, down.positions[::-1], cell, order, serpentine, jitter)

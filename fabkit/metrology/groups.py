@@ -1,5 +1,6 @@
 """Means and sample deviations by group, as in the paper's Fig. 4."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -25,13 +26,18 @@ def _summary(group: str, name: str, rows: list[Row]) -> dict[str, Any]:
     return summary | {"resolved": sum(bool(row.get("resolved")) for row in rows)}
 
 
+def _key(name: str) -> str:
+    """People type one name in several ways."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(". ").split())
+
+
 def summarise(rows: Iterable[Row]) -> list[dict[str, Any]]:
     """A row for each object of each group, then one for the whole group if it has several."""
     groups: dict[str, dict[str, list[Row]]] = {}
     spellings: dict[str, str] = {}
     for row in rows:
-        group = spellings.setdefault(" ".join(row["group"].casefold().split()), row["group"])
-        groups.setdefault(group, {}).setdefault(row["object"], []).append(row)
+        group, name = (spellings.setdefault(_key(row[k]), row[k]) for k in ("group", "object"))
+        groups.setdefault(group, {}).setdefault(name, []).append(row)
     summaries = []
     for group, objects in groups.items():
         summaries += [_summary(group, name, members) for name, members in objects.items()]

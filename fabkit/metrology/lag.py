@@ -5,7 +5,7 @@ import numpy as np
 from fabkit.metrology.correlation import pearson
 
 LINES_USED, MOST_STEPS = 120, 6
-LEAST_STEPS, LEAST_SIGNIFICANCE = 0.05, 5
+LEAST_STEPS, LEAST_SIGNIFICANCE = 0.05, 3.5
 
 
 def _triples(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -24,13 +24,15 @@ def _slid(lines: np.ndarray, steps: np.ndarray) -> np.ndarray:
 
 
 def row_lag(values: np.ndarray) -> float:
-    """How many steps even rows lie to the right of odd ones, or 0 if no lag stands out of the noise.
+    """How many steps even rows lie to the right of odd ones, or 0 if that is lost in noise.
 
     Each row is compared with the mean of both neighbours, so a tilted edge is not a lag.
     """
     if min(values.shape) < 8:
         return 0.0
-    own, between, parity = _triples(values)
+    *lines, parity = _triples(values)
+    # Smoothing along a line leaves its lag alone and quietens the speckle.
+    own, between = ((v[:, :-2] + 2 * v[:, 1:-1] + v[:, 2:]) / 4 for v in lines)
     lag = 0.0
     for _ in range(4 * MOST_STEPS):
         # Moving both halfway smooths both alike, so noise favours no fraction of a step.
@@ -56,4 +58,4 @@ def rows_alternate(values: np.ndarray) -> bool:
         return False
     own, between, _ = _triples(values)
     turned = 1 - pearson(own[:, ::-1], between)
-    return bool(turned < 0.3 and 1 - pearson(own, between) > 3 * turned + 0.05)
+    return bool(turned < 0.55 and 1 - pearson(own, between) > 1.5 * turned + 0.08)

@@ -12,8 +12,6 @@ from fabkit.metrology.reference import Reference
 from fabkit.metrology.registration import CoarseSearch, Placement, register
 from fabkit.metrology.sampling_error import NORMAL_95, deviation_of_sum
 
-__all__ = ["PccResult", "pearson", "scan_pcc"]
-
 LEAST_POINTS = 9
 FAR_BETTER, CLEAR_MATCH = 0.1, 0.4
 TURNS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -94,7 +92,7 @@ def scan_pcc(scan: Scan, reference: Reference, rotate: bool = False) -> PccResul
 
 
 def _deviation(values: np.ndarray, sharp: np.ndarray, blurred: np.ndarray) -> float:
-    """How far the PCC would move if all that the blurred reference leaves unexplained were redrawn."""
+    """How far the PCC would move if what the blurred reference leaves were drawn again."""
     known = np.isfinite(values + sharp + blurred)
     if np.isnan(pearson(values, sharp) + pearson(values, blurred)):
         return np.nan
@@ -130,5 +128,6 @@ def _better_turn(search: CoarseSearch, reference: Reference) -> tuple[str | None
         return None, []
     return flags, [
         f"the scan fits far better with {flags} (coarse match {scores[flags]:.2f} against "
-        f"{upright:.2f}); it was not applied: check which way the stage's axes run"
+        f"{upright:.2f}); it was not applied: check how the stage's axes and the reference lie "
+        "(level bars are bars:PERIOD@90)"
     ]

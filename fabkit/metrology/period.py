@@ -133,5 +133,3 @@ def _deviation(profile: Profile, centres: np.ndarray, by_value: np.ndarray) -> f
 
 def _scaled(parameters: np.ndarray, scale: float) -> np.ndarray:
     return parameters * np.array([*[scale] * 3, *[1] * 6, scale])
-
-

@@ -13,7 +13,7 @@ def swept_planes(raster: Raster, swept: np.ndarray) -> tuple[np.ndarray, np.ndar
 
     None if the column doesn't tell the visits to a point apart.
     """
-    most = raster.visits().max()
+    most = raster.visits.max()
     levels = np.unique(swept)
     if most < 2 or len(levels) < 2 or not np.isfinite(levels).all():
         return None

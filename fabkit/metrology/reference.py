@@ -17,7 +17,7 @@ BLURRED_PIXELS_A_SIDE = 400
 
 
 class Reference:
-    """A picture and the aperture that averages it. Reuse one for many scans: it keeps its tables."""
+    """A picture and the aperture that averages it. It keeps its tables, so reuse it."""
 
     def __init__(self, picture: Scan, aperture_mm: tuple[float, float], dark_beyond: bool = True):
         known = picture.values[picture.measured]

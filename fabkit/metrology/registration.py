@@ -46,16 +46,15 @@ class CoarseSearch:
         apart = np.subtract(scan.centre_mm, reference.picture.centre_mm) / self._steps
         sizes = np.array(scan.values.shape[::-1])
         reference_sizes = np.diff(reference.picture.extent_mm)[::2] / self._steps
-        # A small scan of part of the object says where it lies; a stage with its own origin doesn't.
+        # A small scan of part of the object says where it lies; a stage's own origin doesn't.
         on_target = (np.abs(apart) < reference_sizes / 2) & (np.abs(apart) > sizes / 2)
         on_target &= sizes < reference_sizes / 2
         self._reach = np.ceil(REACH * sizes).astype(int)
         self._centre = np.where(on_target, 0, np.rint(apart)) * self._steps
         across, down = (np.arange(-r, n + r) for r, n in zip(self._reach, sizes, strict=True))
         x_mm, y_mm = scan.x_mm[0] + across * scan.step_x_mm, scan.y_mm[0] - down * scan.step_y_mm
-        self._start = Placement(*self._centre, rotation_deg, _blur_mm(self._steps.max(), 1))
-        if not reference.dark_beyond:
-            self._start = replace(self._start, blur_mm=0.0)
+        blur_mm = _blur_mm(self._steps.max(), 1) if reference.dark_beyond else 0.0
+        self._start = Placement(self._centre[0], self._centre[1], rotation_deg, blur_mm)
         self._sliding = SlidingPearson(self._start.seen(reference, x_mm[None, :], y_mm[:, None]))
 
     def best(self, values: np.ndarray | None = None) -> tuple[float, Placement]:
@@ -111,8 +110,8 @@ def _climb(
         improved = False
         while not improved and (np.abs(change) > TOLERANCE_IN_STEPS * nudges).any():
             trial = _moved(place, change).seen(reference, *points)
-            if improved := pearson(scan.values, trial) > score:
-                place, seen, score = _moved(place, change), trial, pearson(scan.values, trial)
+            if improved := (trial_score := pearson(scan.values, trial)) > score:
+                place, seen, score = _moved(place, change), trial, trial_score
             change = change / 2
         if not improved or (np.abs(change) < 2 * TOLERANCE_IN_STEPS * nudges).all():
             pinned = np.abs(flat[:-2]).max(1) > 1e-9 * np.abs(flat[-2]).max()

@@ -39,7 +39,7 @@ class MaterialFit:
 def transmission(
     index: complex | np.ndarray, thickness_mm: np.ndarray, wavelength_mm: float
 ) -> np.ndarray:
-    """Of the field at normal incidence, relative to as much air, with the echoes between the faces."""
+    """Of the field at normal incidence, relative to as much air, echoes included."""
     phase = 2 * np.pi * thickness_mm / wavelength_mm
     reflected = ((index - 1) / (index + 1)) ** 2
     return (
@@ -109,7 +109,7 @@ def fit_material(slabs: Slabs, wavelength_mm: float, expected_index: float) -> M
 
 
 def _extinction_alone(slabs: Slabs, wavelength_mm: float, index: float) -> MaterialFit:
-    """The slope of loss against thickness. Without the index the echoes are unknown, and count as error."""
+    """The slope of loss against thickness. The unknown echoes count as error."""
     depth, loss = 2 * np.pi * slabs.thickness_mm / wavelength_mm, -np.log(slabs.amplitude)
     weights = (depth - depth.mean()) / ((depth - depth.mean()) ** 2).sum()
     extinction = max(0.0, float(weights @ loss))

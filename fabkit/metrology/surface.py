@@ -142,7 +142,7 @@ def compare_surface(
 def as_printed(
     layer_mm: np.ndarray, layer_pitch_mm: float, fit: SurfaceFit, part_pitch_mm: float
 ) -> np.ndarray:
-    """A layer's thickness with the errors found. Where the map doesn't reach, gain and scale apply."""
+    """A layer's thickness with the errors found. Beyond the map, gain and scale still apply."""
     layer, part = (
         Scan.centred(layer_mm, layer_pitch_mm),
         Scan.centred(fit.local_error_mm, part_pitch_mm),

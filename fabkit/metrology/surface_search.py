@@ -1,4 +1,4 @@
-"""Finding a height map on its part: any shift, turn or mirror image, and a small change of scale."""
+"""Finding a height map on its part: any shift, turn or mirror image, at nearly its size."""
 
 from dataclasses import dataclass, replace
 
@@ -127,7 +127,7 @@ class _Search:
 
 
 def refine(view: Scan, part: Scan, pose: Pose, blur_mm: float) -> tuple[float, Pose, float]:
-    """Gauss-Newton on map and design averaged over `blur_mm`. Returns match, pose and scale error."""
+    """Gauss-Newton on map and design averaged over `blur_mm`. Gives match, pose, scale error."""
     coarse = _at_pitch(view, blur_mm)
     points = np.flatnonzero(coarse.measured)
     if len(points) > FIT_POINTS:

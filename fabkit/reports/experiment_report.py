@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fabkit.metrology.groups import ALL_OBJECTS
+from fabkit.metrology.groups import ALL_OBJECTS, SUMMARISED, Row
 from fabkit.reports.page import render_page
 
 MOST_OBJECTS_CHARTED, MOST_GROUPS_CHARTED = 16, 10
@@ -22,51 +23,37 @@ class Card:
     fit: bytes | None = None
 
 
-def _chart(groups: Sequence[Mapping[str, Any]]) -> Figure | None:
+def _panel(axes: Axes, rows: list[Row], names: list[str], mean: str, deviation: str) -> None:
+    objects = sorted(dict.fromkeys(row["object"] for row in rows), key=ALL_OBJECTS.__eq__)
+    objects = objects if len(objects) <= MOST_OBJECTS_CHARTED else objects[-1:]
+    for index, name in enumerate(names):
+        own = [row for row in rows if row["group"] == name and row["object"] in objects]
+        aside = 0.5 * ((index + 0.5) / len(names) - 0.5)
+        x = [objects.index(row["object"]) + aside for row in own]
+        y, errors = (np.array([row[key] for row in own], float) for key in (mean, deviation))
+        # The space keeps a name that starts with an underscore in the legend.
+        axes.errorbar(x, y, errors, fmt="o", capsize=3, color=f"C{index}", label=f" {name[:30]}")
+    labels = [name[-24:] for name in objects]
+    axes.set_xticks(range(len(objects)), labels, parse_math=False, rotation=20, ha="right")
+    axes.set_xlim(-0.6, len(objects) - 0.4)
+    axes.grid(axis="y", alpha=0.3)
+
+
+def _chart(groups: Sequence[Row]) -> Figure | None:
     panels = [
-        (label, mean, deviation, rows)
-        for label, mean, deviation in (
-            ("PCC, registered", "pcc_registered_mean", "pcc_registered_sd"),
-            ("period, mm", "period_mean_mm", "period_sd_mm"),
-        )
-        if (rows := [row for row in groups if row[mean] is not None])
+        (label, SUMMARISED[key], rows)
+        for label, key in (("PCC, registered", "pcc_registered"), ("period, mm", "period_mm"))
+        if (rows := [row for row in groups if row[SUMMARISED[key][0]] is not None])
     ]
     names = list(dict.fromkeys(row["group"] for row in groups))
     if not panels or len(names) > MOST_GROUPS_CHARTED:
         return None
-    figure = Figure((9.5, 3.5), layout="constrained")
-    for axes, (label, mean, deviation, rows) in zip(figure.subplots(1, 2), panels, strict=False):
-        objects = sorted(dict.fromkeys(row["object"] for row in rows), key=ALL_OBJECTS.__eq__)
-        objects = objects if len(objects) <= MOST_OBJECTS_CHARTED else objects[-1:]
-        for index, name in enumerate(names):
-            own = [row for row in rows if row["group"] == name and row["object"] in objects]
-            x = [
-                objects.index(row["object"]) + 0.5 * ((index + 0.5) / len(names) - 0.5)
-                for row in own
-            ]
-            errors = np.array([row[deviation] for row in own], float)
-            axes.errorbar(
-                x, [row[mean] for row in own], errors, fmt="o", capsize=3, color=f"C{index}"
-            )
-        axes.set_xticks(
-            range(len(objects)),
-            [name[-24:] for name in objects],
-            parse_math=False,
-            rotation=20,
-            ha="right",
-        )
-        axes.set(ylabel=label, xlim=(-0.6, len(objects) - 0.4))
-        axes.grid(axis="y", alpha=0.3)
-    for unused in figure.axes[len(panels) :]:
-        unused.remove()
+    figure = Figure((1.5 + 4 * len(panels), 3.5), layout="constrained")
+    for place, (label, keys, rows) in enumerate(panels):
+        _panel(figure.add_subplot(1, len(panels), place + 1, ylabel=label), rows, names, *keys)
     if any(names):
-        legend = figure.legend(
-            figure.axes[0].containers,
-            [f" {n[:30]}" for n in names],
-            loc="outside right upper",
-            frameon=False,
-        )
-        for text in legend.get_texts():
+        entries = figure.axes[0].get_legend_handles_labels()
+        for text in figure.legend(*entries, loc="outside right upper", frameon=False).get_texts():
             text.set_parse_math(False)
     return figure
 
@@ -74,7 +61,7 @@ def _chart(groups: Sequence[Mapping[str, Any]]) -> Figure | None:
 def experiment_page(
     title: str,
     cards: Sequence[Card],
-    groups: Sequence[Mapping[str, Any]],
+    groups: Sequence[Row],
     provenance: Mapping[str, Any],
     warnings: Sequence[str],
 ) -> str:

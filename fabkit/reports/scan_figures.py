@@ -43,8 +43,11 @@ def pcc_figure(scan: Scan, reference: Reference, result: PccResult) -> Figure:
 
 
 def period_figure(scan: Scan, fit: PeriodFit) -> Figure:
-    figure = Figure((9.5, 3.9), layout="constrained")
-    axes = figure.subplot_mosaic("sp;sr", height_ratios=[3, 1], width_ratios=[2, 3])
+    figure = Figure((9.5, 3.9))  # fixed margins: a report draws a dozen, and layout is slow
+    margins = {"left": 0.07, "right": 0.98, "bottom": 0.13, "top": 0.92, "wspace": 0.25}
+    axes = figure.subplot_mosaic(
+        "sp;sr", height_ratios=[3, 1], width_ratios=[2, 3], gridspec_kw=margins
+    )
     draw_scan(axes["s"], scan, _title(scan))
     title = (
         f"Period {fit.period_mm:.3f} ± {fit.period_sd_mm:.3f} mm"

@@ -15,9 +15,11 @@ from fabkit.core.scan import Scan
 from fabkit.formats.atomic import new_folder, refuse_existing
 from fabkit.formats.calibration_file import read_calibration
 from fabkit.formats.experiment_table import results_csv
+from fabkit.formats.manifest import checksum
 from fabkit.metrology.groups import summarise
+from fabkit.workflows.experiment_files import RESULTS_JSON, find_entries
 from fabkit.workflows.experiment_predictions import predict_scans
-from fabkit.workflows.experiment_scans import COLUMNS, RESULTS_JSON, Bench, Measured, find_entries
+from fabkit.workflows.experiment_scans import COLUMNS, Bench, Measured
 from fabkit.workflows.measure import Figures
 from fabkit.workflows.scan import ScanOptions
 
@@ -94,20 +96,13 @@ def analyze(
     source, options = Path(folder_or_table), options or ScanOptions()
     out = _unused_folder(source) if out is None else Path(out)
     refuse_existing(out, force)
-    settings = {
-        f.name: str(v) for f in fields(options) if (v := getattr(options, f.name)) != f.default
-    }
-    given = {
-        "reference": reference,
-        "reference_step_mm": reference_step_mm,
-        "kit": kit,
-        "rotate": rotate,
-        "no_background": not background,
-    }
-    inputs = (out, reference, options.calibration, options.flat)
-    entries, folder = find_entries(
-        source, {Path(p).resolve() for p in inputs if isinstance(p, str | Path)}
+    given = {"reference": reference, "reference_step_mm": reference_step_mm, "kit": kit}
+    provenance = _provenance(
+        source, options, given | {"rotate": rotate, "no_background": not background}
     )
+    inputs = (out, reference, options.calibration, options.flat)
+    skipped = {Path(path).resolve() for path in inputs if isinstance(path, str | Path)}
+    entries, folder = find_entries(source, skipped)
     if isinstance(options.calibration, str | Path):
         options = replace(options, calibration=read_calibration(options.calibration))
     bench = Bench(
@@ -118,34 +113,41 @@ def analyze(
         progress("measuring scans", 0.6 * done / len(entries))
         scans.append(bench.measure(entry))
     rows = [item.row for item in scans]
-    if all(row["error"] for row in rows):
-        raise FabkitError(
-            f"{source}: none of its {len(rows)} scans could be analysed; the first: {rows[0]['error']}"
-        )
-    predicted, warnings = (
-        predict_scans(bench, scans, part_of(progress, 0.6, 0.9)) if predict else ({}, [])
+    if not (good := [row for row in rows if not row["error"]]):
+        raise FabkitError(f"{source}: no scan could be analysed; the first: {rows[0]['error']}")
+    predicted, warnings = predict_scans(
+        bench, scans if predict else [], part_of(progress, 0.6, 0.9)
     )
     if flagged := sum(bool(row["warnings"]) for row in rows):
         warnings.append(f"{flagged} of {len(rows)} scans have warnings; see each in the report")
-    provenance = {
+    result = Experiment(out, rows, summarise(good), provenance, warnings)
+    progress("writing the report", 0.9)
+    _write(result, _page(source, result, scans, predicted), force)
+    return result
+
+
+def _provenance(source: Path, options: ScanOptions, given: Figures) -> Figures:
+    settings = {f.name: v for f in fields(options) if (v := getattr(options, f.name)) != f.default}
+    settings |= {key: value for key, value in given.items() if value}
+    files = [path for path in (source, *settings.values()) if isinstance(path, str | Path)]
+    return {
         "source": str(source),
         "analysed": datetime.now(UTC).isoformat(timespec="seconds"),
         "fabkit": __version__,
-        "settings": settings | {key: str(value) for key, value in given.items() if value},
+        "settings": {key: str(value) for key, value in settings.items()},
+        "sha256": {str(path): checksum(Path(path)) for path in files if Path(path).is_file()},
     }
-    result = Experiment(
-        out, rows, summarise(row for row in rows if not row["error"]), provenance, warnings
-    )
-    progress("writing the report", 0.9)
-    with new_folder(out, force) as draft:
+
+
+def _write(result: Experiment, page: str, force: bool) -> None:
+    with new_folder(result.folder, force) as draft:
         for name, text in (
-            (RESULTS_CSV, results_csv(rows, COLUMNS)),
+            (RESULTS_CSV, results_csv(result.scans, COLUMNS)),
             (GROUPS_CSV, results_csv(result.groups, list(result.groups[0]))),
             (RESULTS_JSON, json.dumps(_without_nan(result.figures()), indent=1) + "\n"),
-            (REPORT, _page(source, result, scans, predicted)),
+            (REPORT, page),
         ):
             (draft / name).write_text(text, "utf-8", errors="replace")
-    return result
 
 
 def _without_nan(value: Any) -> Any:

@@ -9,7 +9,7 @@ from fabkit.core.errors import FabkitError
 from fabkit.core.progress import Progress
 from fabkit.core.scan import Scan
 from fabkit.core.stack import Stack
-from fabkit.metrology.pcc import pearson
+from fabkit.metrology.correlation import pearson
 from fabkit.metrology.reference import Reference
 from fabkit.workflows.experiment_scans import Bench, Measured
 from fabkit.workflows.sources import load_stack
@@ -60,7 +60,7 @@ def predict_scans(
     predicted, warnings = {}, []
     if len(cases) > MOST_PREDICTIONS:
         warnings.append(
-            f"predicted only the first {MOST_PREDICTIONS} of {len(cases)} pairs of object and diffuser"
+            f"predicted only {MOST_PREDICTIONS} of {len(cases)} pairs of object and diffuser"
         )
     chosen = list(cases.items())[:MOST_PREDICTIONS]
     for done, ((kit, source, diffuser), members) in enumerate(chosen):

@@ -1,7 +1,5 @@
-"""The scans of an experiment: finding them, and measuring each."""
+"""Measuring each scan of an experiment."""
 
-import hashlib
-import re
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -9,33 +7,20 @@ from typing import Any
 from fabkit.core.design import Design
 from fabkit.core.errors import FabkitError
 from fabkit.core.scan import Scan
-from fabkit.formats.arrays import BINARY_SUFFIXES
-from fabkit.formats.experiment_table import MAX_SCANS, Entry, read_experiment
+from fabkit.formats.experiment_table import Entry
+from fabkit.formats.manifest import checksum
 from fabkit.formats.scan_file import naming
-from fabkit.formats.stack_folder import DESIGN_FILE
-from fabkit.formats.text import SPREADSHEETS
 from fabkit.metrology.beam import measure_beam
-from fabkit.metrology.pcc import Placement, scan_pcc
+from fabkit.metrology.pcc import scan_pcc
 from fabkit.metrology.period import PeriodFit, fit_period
 from fabkit.metrology.reference import Reference
-from fabkit.workflows.measure import period_figures
-from fabkit.workflows.references import load_reference, parse_bars
-from fabkit.workflows.scan import ScanOptions, read_scan
+from fabkit.metrology.registration import Placement
+from fabkit.workflows.experiment_files import BEAM, beside, find_object
+from fabkit.workflows.measure import grid_figures, history, period_figures, ready_to_compare
+from fabkit.workflows.references import load_reference
+from fabkit.workflows.scan import ScanOptions, bright_on_dark, read_scan
 from fabkit.workflows.sources import PRESETS, load_design
 
-SCAN_SUFFIXES = (
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".dat",
-    ".lvm",
-    ".asc",
-    ".xyz",
-    *SPREADSHEETS,
-    *BINARY_SUFFIXES,
-)
-RESULTS_JSON = "results.json"
-BEAM_NAMES = ("beam", "bare beam", "bare", "open")
 KEPT_REFERENCES, KEPT_POINTS_A_SIDE = 64, 128
 COLUMNS = (
     *("file", "group", "object", "pcc", "pcc_registered", "pcc_sd", "shift_x_mm", "shift_y_mm"),
@@ -44,40 +29,6 @@ COLUMNS = (
     *("uniformity", "nx", "ny", "step_x_mm", "step_y_mm", "masked", "simulated", "kit"),
     *("diffuser", "warnings", "error", "sha256"),
 )
-
-
-def find_entries(source: Path, skipped: set[Path]) -> tuple[list[Entry], Path]:
-    """The scans, and the folder their paths start from. In a folder, subfolders are the groups."""
-    if not source.is_dir():
-        return read_experiment(source), source.parent
-    entries, folders = [], [source]
-    for folder in folders:
-        for path in sorted(folder.iterdir(), key=_natural_order):
-            if path.name.startswith((".", "~$", "__MACOSX")) or path.resolve() in skipped:
-                continue
-            if path.is_dir():
-                ours = (path / RESULTS_JSON).exists() or (path / DESIGN_FILE).exists()
-                folders += [] if ours or path.is_symlink() else [path]
-            elif path.suffix.lower() in SCAN_SUFFIXES and path.stem.lower() not in (
-                "readme",
-                "notes",
-                "results",
-            ):
-                name = path.relative_to(source)
-                entries.append(Entry(name.as_posix(), group="/".join(name.parts[:-1])))
-        if len(entries) + len(folders) > MAX_SCANS:
-            raise FabkitError(f"{source}: over the limit of {MAX_SCANS:,} scans")
-    if not entries:
-        raise FabkitError(f"{source}: holds no scan files")
-    return entries, source
-
-
-def _natural_order(path: Path) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), path.name.lower())
-
-
-def _plain(name: str) -> str:
-    return "_" + re.sub(r"[\W_]+", "_", name.lower()).strip("_") + "_"
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,52 +59,10 @@ class Bench:
     _designs: dict[str, Design] = field(default_factory=dict)
     _references: dict[tuple[Any, ...], tuple[Reference, str]] = field(default_factory=dict)
 
-    def _path(self, name: str) -> Path:
-        return self.folder / name.replace("\\", "/")
-
     def design(self, kit: str) -> Design | None:
         if kit and kit not in self._designs:
             self._designs[kit] = load_design(kit)
         return self._designs.get(kit)
-
-    def _object(self, entry: Entry, kit: str) -> tuple[str, str]:
-        """The object's name and its source. Unlisted, it may be in the file's name."""
-        name = entry.object
-        if name.lower() in BEAM_NAMES or (
-            not name and _plain(Path(entry.file).stem).startswith(("_beam_", "_bare_beam_"))
-        ):
-            return BEAM_NAMES[0], ""
-        if not name and self.reference:
-            return self.reference, self.reference
-        stencils = (
-            {
-                _plain(p.stem.removeprefix("object_")): p
-                for p in Path(kit, "stl").glob("object_*.stl")
-            }
-            if kit
-            else {}
-        )
-        if not name:
-            key = max(
-                (key for key in stencils if key in _plain(Path(entry.file).stem)),
-                key=len,
-                default="",
-            )
-            return (
-                (stencils[key].stem.removeprefix("object_"), str(stencils[key]))
-                if key
-                else ("", "")
-            )
-        if parse_bars(name):
-            return name, name
-        if stencil := stencils.get(_plain(name.removeprefix("object_"))):
-            return name, str(stencil)
-        if not self._path(name).is_file():
-            known = ", ".join(path.stem.removeprefix("object_") for path in stencils.values())
-            raise FabkitError(
-                f"its object '{name}' is not a file, bars:PERIOD, beam or one of the kit's ({known or 'no kit given'})"
-            )
-        return name, str(self._path(name))
 
     def load_reference(
         self, source: str, kit: str, scan: Scan, options: ScanOptions
@@ -168,75 +77,52 @@ class Bench:
         return self._references[key]
 
     def _options(self, entry: Entry) -> ScanOptions:
-        own: dict[str, Any] = {
-            key: self._path(name)
-            for key in ("calibration", "flat")
-            if (name := getattr(entry, key))
-        }
-        own |= {
-            key: value
-            for key in ("step_mm", "dark", "plane")
-            if (value := getattr(entry, key)) not in (None, "")
-        }
-        return replace(self.options, **own)
+        own = {key: getattr(entry, key) for key in ("step_mm", "dark", "plane")}
+        for key in ("calibration", "flat"):
+            own[key] = (name := getattr(entry, key)) and beside(self.folder, name)
+        return replace(self.options, **{k: v for k, v in own.items() if v not in (None, "")})
+
+    def _kit(self, entry: Entry) -> str:
+        path = beside(self.folder, entry.kit)
+        is_preset = entry.kit.lower() in PRESETS and not path.exists()
+        return self.kit if not entry.kit else entry.kit if is_preset else str(path)
 
     def measure(self, entry: Entry) -> Measured:
         """A scan that can't be read or measured gets a row with its `error`."""
-        kit = self.kit
-        if entry.kit:
-            kit = (
-                entry.kit
-                if entry.kit.lower() in PRESETS and not self._path(entry.kit).exists()
-                else str(self._path(entry.kit))
-            )
-        row: dict[str, Any] = dict.fromkeys(COLUMNS) | {
-            "steps": [],
-            "warnings": [],
-            "kit": kit or None,
-        }
-        row |= {
-            "file": entry.file,
-            "group": entry.group,
-            "object": entry.object,
-            "diffuser": entry.diffuser or None,
-        }
+        kit, path = self._kit(entry), beside(self.folder, entry.file)
+        row: dict[str, Any] = dict.fromkeys(COLUMNS) | {"steps": [], "warnings": []}
+        row |= {"file": entry.file, "group": entry.group, "object": entry.object}
+        row |= {"kit": kit or None, "diffuser": entry.diffuser or None}
         try:
             if not entry.file:
                 raise FabkitError(f"a row for '{entry.object or entry.group}' names no file")
-            with naming(path := self._path(entry.file)):
+            with naming(path):
                 return self._measure(path, entry, kit, dict(row))
         except (FabkitError, OSError) as error:
             return Measured(row | {"error": str(error)})
 
     def _measure(self, path: Path, entry: Entry, kit: str, row: dict[str, Any]) -> Measured:
         options = self._options(entry)
-        whole = read_scan(path, replace(options, roi_mm=None))
-        scan = whole.within(*options.roi_mm) if options.roi_mm else whole
-        with path.open("rb") as file:
-            row["sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
-        row["object"], source = self._object(entry, kit)
+        scan = read_scan(path, replace(options, roi_mm=None))
+        row["object"], source = find_object(entry, self.folder, kit, self.reference)
         found: dict[str, Any] = {"warnings": ()}
-        seen, fit, placement = None, None, Placement()
-        if row["object"] == BEAM_NAMES[0]:
-            found = asdict(measure_beam(scan, (self.design(kit) or Design()).object_side_mm))
-        elif source:
-            reference, how = self.load_reference(source, kit, whole, options)
-            scan, result = scan.after(f"reference: {how}"), scan_pcc(scan, reference, self.rotate)
+        seen, placement = None, Placement()
+        if source:
+            reference, how = self.load_reference(source, kit, scan, options)
+            scan = ready_to_compare(scan, reference, how, options)
+            result = scan_pcc(scan, reference, self.rotate)
             found, placement = asdict(result), result.placement
-            seen = replace(scan, values=placement.seen(reference, *scan.points_mm)).binned(
-                KEPT_POINTS_A_SIDE
-            )
-        if not row["object"] or "bar" in Path(row["object"]).name.lower():
-            fit = fit_period(scan, self.background)
-            found |= period_figures(fit)
-        row |= found | {
-            "nx": len(scan.x_mm),
-            "ny": len(scan.y_mm),
-            "step_x_mm": scan.step_x_mm,
-            "step_y_mm": scan.step_y_mm,
-            "masked": int((~scan.measured).sum()),
-            "simulated": scan.simulated,
-            "steps": list(scan.steps),
-            "warnings": [*scan.warnings, *found["warnings"]],
-        }
-        return Measured(row, scan.binned(KEPT_POINTS_A_SIDE), seen, fit, source, placement)
+            seen = replace(scan, values=placement.seen(reference, *scan.points_mm))
+        elif options.roi_mm:
+            scan = scan.within(*options.roi_mm)
+        if row["object"] == BEAM:
+            found = asdict(measure_beam(scan, (self.design(kit) or Design()).object_side_mm))
+        elif not source:
+            scan = bright_on_dark(scan, options)
+        fit = fit_period(scan, self.background)
+        has_bars = fit.resolved or not row["object"] or "bar" in Path(row["object"]).name.lower()
+        found |= period_figures(fit) if has_bars else {}
+        row |= found | grid_figures(scan) | history(scan, *found["warnings"])
+        row |= {"masked": int((~scan.measured).sum()), "sha256": checksum(path)}
+        small = scan.binned(KEPT_POINTS_A_SIDE), seen and seen.binned(KEPT_POINTS_A_SIDE)
+        return Measured(row, *small, fit if has_bars else None, source, placement)

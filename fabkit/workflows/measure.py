@@ -11,10 +11,12 @@ from fabkit.core.scan import Scan
 from fabkit.formats.atomic import new_file, refuse_existing
 from fabkit.formats.scan_file import naming
 from fabkit.metrology.beam import measure_beam
+from fabkit.metrology.cleaning import dark_on_bright
 from fabkit.metrology.pcc import scan_pcc
 from fabkit.metrology.period import PeriodFit, fit_period
+from fabkit.metrology.reference import Reference
 from fabkit.workflows.references import load_reference
-from fabkit.workflows.scan import ScanOptions, load_scan, read_scan
+from fabkit.workflows.scan import ScanOptions, bright_on_dark, load_scan, read_scan
 from fabkit.workflows.sources import Source, load_design
 
 Figures = dict[str, Any]
@@ -35,12 +37,17 @@ def save_plot(plot: str | Path, figure: Any, force: bool) -> None:
         draft.write_bytes(figure_bytes(figure, draft.suffix.lower()[1:]))
 
 
-def _history(scan: Scan, *warnings: str) -> Figures:
+def history(scan: Scan, *warnings: str) -> Figures:
     return {
         "simulated": scan.simulated,
         "steps": list(scan.steps),
         "warnings": [*scan.warnings, *warnings],
     }
+
+
+def grid_figures(scan: Scan) -> Figures:
+    steps = {"step_x_mm": scan.step_x_mm, "step_y_mm": scan.step_y_mm}
+    return {"nx": len(scan.x_mm), "ny": len(scan.y_mm), **steps}
 
 
 def inspect_scan(
@@ -49,15 +56,13 @@ def inspect_scan(
     plot: str | Path | None = None,
     force: bool = False,
 ) -> Figures:
-    """What was read and inferred. An ambiguity, which stops the other commands, is a warning here."""
+    """What was read and inferred. An ambiguity, which stops other commands, is a warning here."""
     check_plot(plot, force)
     loaded = load_scan(path, options, guessing=True)
     scan, readings = loaded.scan, loaded.readings
     row, column = np.unravel_index(np.nanargmax(scan.values), scan.values.shape)
     known = scan.values[scan.measured]
     places = {
-        "step_x_mm": scan.step_x_mm,
-        "step_y_mm": scan.step_y_mm,
         "x_range_mm": scan.x_mm[[0, -1]].tolist(),
         "y_range_mm": scan.y_mm[[-1, 0]].tolist(),
         "peak_x_mm": float(scan.x_mm[column]),
@@ -68,9 +73,8 @@ def inspect_scan(
 
         save_plot(plot, scan_figure(scan), force)
     return {
-        "nx": len(scan.x_mm),
-        "ny": len(scan.y_mm),
-        **(places if readings.scaled else dict.fromkeys(places)),
+        **grid_figures(scan),
+        **(places if readings.scaled else dict.fromkeys(["step_x_mm", "step_y_mm", *places])),
         "peak_reading": loaded.peak_reading,
         "reading_unit": readings.unit or None,
         "value_min": float(known.min()),
@@ -84,8 +88,14 @@ def inspect_scan(
         "fast_axis": readings.raster.fast_axis,
         "serpentine": readings.raster.serpentine,
         "lag_mm": loaded.lag_mm,
-        **_history(scan),
+        **history(scan),
     }
+
+
+def ready_to_compare(whole: Scan, target: Reference, how: str, options: ScanOptions) -> Scan:
+    """The region is cut last, since a reference picture may have the whole scan's shape."""
+    scan = whole if dark_on_bright(target.picture.values) else bright_on_dark(whole, options)
+    return (scan.within(*options.roi_mm) if options.roi_mm else scan).after(f"reference: {how}")
 
 
 def measure_pcc(
@@ -103,17 +113,16 @@ def measure_pcc(
     check_plot(plot, force)
     options = options or ScanOptions()
     scan = read_scan(path, replace(options, roi_mm=None))
-    target, how = load_reference(
-        reference, scan, design and load_design(design), reference_step_mm, options
-    )  # type: ignore[arg-type]
+    stated = None if design is None else load_design(design)
+    target, how = load_reference(reference, scan, stated, reference_step_mm, options)
     with naming(path):
-        scan = (scan.within(*options.roi_mm) if options.roi_mm else scan).after(f"reference: {how}")
+        scan = ready_to_compare(scan, target, how, options)
         result = scan_pcc(scan, target, rotate)
     if plot is not None:
         from fabkit.reports.scan_figures import pcc_figure
 
         save_plot(plot, pcc_figure(scan, target, result), force)
-    return asdict(result) | _history(scan, *result.warnings)
+    return asdict(result) | history(scan, *result.warnings)
 
 
 def period_figures(fit: PeriodFit) -> Figures:
@@ -140,13 +149,13 @@ def measure_period(
 ) -> Figures:
     """The period of three bars, or the reason why there is none."""
     check_plot(plot, force)
-    scan = read_scan(path, options)
+    scan = bright_on_dark(read_scan(path, options), options or ScanOptions())
     fit = fit_period(scan, background, angle_deg)
     if plot is not None:
         from fabkit.reports.scan_figures import period_figure
 
         save_plot(plot, period_figure(scan, fit), force)
-    return period_figures(fit) | _history(scan)
+    return period_figures(fit) | history(scan)
 
 
 def measure_bare_beam(
@@ -156,4 +165,4 @@ def measure_bare_beam(
     scan = read_scan(path, options)
     with naming(path):
         beam = measure_beam(scan, load_design(design).object_side_mm)
-    return asdict(beam) | _history(scan, *beam.warnings)
+    return asdict(beam) | history(scan, *beam.warnings)

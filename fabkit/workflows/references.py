@@ -93,7 +93,7 @@ def load_reference(
             pitch_mm = design.grid.pitch_mm
         elif pitch_mm is None and (is_image or picture.shape == DIGIT_SHAPE):
             picture = place_images(picture, design.grid, design.object_side_mm)
-            how = f"a picture taken to fill the {design.object_side_mm:g} mm object (--reference-step)"
+            how = f"a picture, filling the {design.object_side_mm:g} mm object (--reference-step)"
             return Reference.of_object(picture, design.grid.pitch_mm, design.scan), how
         if not (pitch_mm := pitch_mm or options.step_mm):
             raise FabkitError("a bare matrix; give the size of its pixels with --reference-step MM")

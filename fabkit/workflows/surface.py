@@ -15,7 +15,7 @@ from fabkit.formats.scan_choices import Log, Selection
 from fabkit.formats.scan_file import naming, read_readings
 from fabkit.formats.text import check_file
 from fabkit.metrology.surface import SurfaceFit, as_printed, compare_surface, levelled
-from fabkit.workflows.measure import Figures, check_plot, save_plot
+from fabkit.workflows.measure import Figures, check_plot, grid_figures, save_plot
 from fabkit.workflows.references import kit_of
 from fabkit.workflows.sources import load_design, load_stack
 
@@ -62,10 +62,7 @@ def _unit_by_part(scan: Scan, thickness_mm: np.ndarray) -> str:
 def _map_figures(scan: Scan) -> Figures:
     microns = 1e3 * scan.values[scan.measured]
     return {
-        "nx": len(scan.x_mm),
-        "ny": len(scan.y_mm),
-        "step_x_mm": scan.step_x_mm,
-        "step_y_mm": scan.step_y_mm,
+        **grid_figures(scan),
         "missing": scan.values.size - microns.size,
         "height_min_um": float(microns.min()),
         "height_max_um": float(microns.max()),
@@ -125,7 +122,7 @@ def measure_surface(
     force: bool = False,
     progress: Progress = silent,
 ) -> Figures:
-    """The map's own figures and, `against` a part's STL, its errors. A kit's layer gets a PCC too."""
+    """The map's own figures and its errors `against` a part's STL. A layer gets a PCC too."""
     check_plot(plot, force)
     error = None
     if against is None:

@@ -39,7 +39,7 @@ def check_thickness(thickness_mm: np.ndarray) -> None:
             row, column = np.unravel_index(bad.argmax(), bad.shape)
             raise FabkitError(
                 f"the thickness at row {row}, column {column} (counting from 0) {cause} "
-                f"({bad.sum():,} such pixels)"
+                f"({bad.sum():,} in all)"
             )
 
 

@@ -27,7 +27,7 @@ def check_finite(values: np.ndarray) -> None:
         row, column = np.unravel_index(bad.argmax(), bad.shape)
         raise FabkitError(
             f"the value at row {row}, column {column} (counting from 0) is {values[row, column]}, "
-            f"not a finite number ({bad.sum():,} such pixels)"
+            f"not a finite number ({bad.sum():,} in all)"
         )
 
 

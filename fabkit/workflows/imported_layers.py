@@ -88,12 +88,16 @@ def _made_for(design: Design, layers: Imported) -> Design:
         changes["material"] = {"index": round(1 + layers.delta_n, 9)}
     if layers.gap_mm is not None:
         changes["distances"] = {"layer_gaps_mm": [layers.gap_mm] * design.layer_count}
-    return design.changed(**changes)
+    try:
+        return design.changed(**changes)
+    except FabkitError as error:
+        raise FabkitError(str(error).replace("layer_gaps_mm", "layer_gaps_mm (--gap)")) from None
 
 
 def _fitted(design: Design, count: int, shape: tuple[int, ...]) -> tuple[Design, list[str]]:
     """The design with the layers' count and shape."""
-    gaps = design.distances.layer_gaps_mm
+    apart = design.distances
+    gaps = apart.layer_gaps_mm
     if (count, shape) == (len(gaps), design.grid.shape):
         return design, []
     if shape != design.grid.shape and shape[::-1] == design.grid.shape:
@@ -112,7 +116,9 @@ def _fitted(design: Design, count: int, shape: tuple[int, ...]) -> tuple[Design,
     return design, [
         f"the design now has the files' {count} x {shape[0]} x {shape[1]} pixels; check that they "
         f"were made for --pitch {design.grid.pitch_mm:g} --wavelength {design.wavelength_mm:g} "
-        f"--delta-n {design.material.delta_n:g} --gap {gaps[0]:g}"
+        f"--delta-n {design.material.delta_n:g} --gap {gaps[0]:g}, with the object "
+        f"{apart.object_to_diffuser_mm:g} mm before the diffuser and the detector "
+        f"{apart.last_layer_to_detector_mm:g} mm behind the last layer"
     ]
 
 

@@ -26,6 +26,7 @@ LEAST_PITCH_MM = 0.002
 SHOWS_PROGRESS_PIXELS = 1_000_000
 SUSPECT_DELTA_N = 1.3
 """No resin's is so high, so it is probably the index itself."""
+SUSPECT_JUMPS = 0.1
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,9 @@ def _map_thickness(
             )
         else:
             thickness = snap(base_mm + relief / TURN * wave_mm, layer_height_mm)
+            # Phase that hovers about 0 jumps by a whole wave wherever it dips below.
+            if (np.abs(np.diff(relief)) > 0.9 * TURN).sum() > SUSPECT_JUMPS * relief.size:
+                warnings.append("the phase wraps between many pixels; --rewrap may smooth it")
     units.check_relief_survives(relief, thickness, layer_height_mm)
     check_thickness(thickness)
     return thickness, warnings

@@ -77,14 +77,17 @@ def _mountain_faces(
     apex = kept[np.searchsorted(kept, fanned)]
     yield np.stack([outline[fanned - 1], outline[apex], outline[fanned]], 1)
 
+    rounding_x, rounding_y = (4 * np.spacing(np.float32(np.abs(at).max())) for at in (x, y))
     while len(kept):
         outline, is_peak, x, y = (values.take(kept) for values in (outline, is_peak, x, y))
         dx, dy = np.diff(x), np.diff(y)
         convex = np.zeros(len(outline), bool)
         # Lattice points in a line must not count as a corner because of their rounding.
-        turn, rounding = dy[:-1] * dx[1:] - dx[:-1] * dy[1:], 1e-6 * np.abs(vertices[0, :2]).max()
-        sides = np.abs(dx) + np.abs(dy)
-        convex[1:-1] = is_peak[1:-1] & (turn > rounding * (sides[:-1] + sides[1:]))
+        turn = dy[:-1] * dx[1:] - dx[:-1] * dy[1:]
+        doubt = np.abs(dx) * rounding_y + np.abs(dy) * rounding_x
+        convex[1:-1] = is_peak[1:-1] & (turn > doubt[:-1] + doubt[1:])
+        if not convex.any():  # only slivers are left, as beside a wall thousands of pixels long
+            convex[1:-1] = is_peak[1:-1] & (turn > 0)
         convex[2:-1:2] &= ~(convex[1:-2:2] | convex[3::2])  # never two neighbours at once
         ears = np.flatnonzero(convex)
         if not len(ears):

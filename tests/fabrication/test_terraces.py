@@ -82,6 +82,16 @@ def test_wrapped_rings_at_full_size_are_sound(sound, tmp_path):
     assert sound(tmp_path / "lens.stl").volume == pytest.approx(thickness.sum() * 0.09, rel=1e-4)
 
 
+@pytest.mark.parametrize("shape", [(20_000, 3), (3, 20_000)])
+def test_specks_on_a_very_long_plateau_are_sound(sound, tmp_path, shape):
+    rng, thickness = np.random.default_rng(0), np.ones(shape)
+    row, column = (rng.integers(0, side - 1, 200) for side in shape)
+    thickness[row, column] = thickness[row + 1, column + 1] = rng.choice([0.5, 2], 200)
+    write_stl(tmp_path / "long.stl", [fabkit.terraced_plate(thickness, 0.127)])
+    mesh = sound(tmp_path / "long.stl")
+    assert (mesh.triangles_center[mesh.face_normals[:, 2] < -0.5, 2] == 0).all()
+
+
 def test_row_0_is_at_plus_y_and_column_0_at_minus_x():
     vertices = fabkit.terraced_plate(np.array([[2.0, 1, 1], [1, 1, 1]]), 1).vertices
     peak = vertices[vertices[:, 2] == 2, :2]

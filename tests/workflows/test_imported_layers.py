@@ -83,7 +83,7 @@ def test_heights_stand_on_the_base(unit, scale, floor):
         ([PHASE[0], PHASE[0].T], "rad", {}, "has the shape"),
         ([PHASE * 1e-4], "mm", {}, "would be flat"),
         ([PHASE], "m", {}, "is their unit really m"),
-        ([np.where(PHASE == PHASE[1, 2, 3], np.nan, PHASE)], "rad", {}, "layer 2.*row 2, column 3"),
+        ([np.where(PHASE[1, 2, 3] == PHASE, np.nan, PHASE)], "rad", {}, "layer 2.*row 2, column 3"),
         ([PHASE], "rad", {"wavelength_mm": 2.14}, r"--gap\).*at least 3.8"),
     ],
 )

@@ -5,6 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
+# The tests run side by side, and threads would only fight over the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 
 @pytest.fixture(scope="session")
 def test_data():
@@ -29,3 +32,17 @@ def fabkit_cli(monkeypatch, capsys):
         return SimpleNamespace(code=code, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def small_design():
+    """Oblong, with unequal gaps, and quick to train."""
+    from fabkit import Design
+
+    return Design().changed(
+        name="small",
+        grid={"rows": 48, "columns": 60},
+        object_size_mm=12,
+        distances={"object_to_diffuser_mm": 8, "layer_gaps_mm": [2, 2.5]},
+        scan={"rows": 14, "columns": 14},
+    )

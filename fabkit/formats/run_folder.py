@@ -12,10 +12,10 @@ from pydantic import TypeAdapter
 from fabkit.core.design import Design, parse_design
 from fabkit.core.errors import FabkitError
 from fabkit.formats.atomic import new_file
+from fabkit.formats.stack_folder import CHECKPOINT_FILE
 from fabkit.training.state import Point, State, Values
 
-CHECKPOINT_FILE, SUMMARY_FILE = "checkpoint.npz", "run.json"
-CURVE_TABLE, CURVE_PICTURE = "curve.csv", "curve.png"
+SUMMARY_FILE, CURVE_TABLE, CURVE_PICTURE = "run.json", "curve.csv", "curve.png"
 FORMAT_VERSION = 1
 
 

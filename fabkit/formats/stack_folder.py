@@ -11,7 +11,7 @@ from fabkit.formats.atomic import new_file, write_text
 from fabkit.formats.design_file import design_toml, read_design
 
 DESIGN_FILE, LAYERS_FILE = "design.toml", "layers.json"
-THICKNESS_FILE, PHASE_FILE = "thickness.npy", "phase.npy"
+THICKNESS_FILE, PHASE_FILE, CHECKPOINT_FILE = "thickness.npy", "phase.npy", "checkpoint.npz"
 FORMAT_VERSION = 1
 
 

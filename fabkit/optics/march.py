@@ -60,25 +60,30 @@ class _March(torch.autograd.Function):
         transfers: list[Sequence[torch.Tensor]],
         *weights: torch.Tensor,
     ) -> torch.Tensor:
-        context.steps, remaining, scratch = [], iter(weights), _scratch(spectrum)
+        remaining, scratch, kept = iter(weights), _scratch(spectrum), []
         for media in transfers:
             fields = _cross(spectrum, media, scratch)
-            shares = [next(remaining).detach() for _ in media]
-            context.steps.append((media, shares, fields))
-            spectrum = fft2(_blend(fields, shares, scratch))
+            kept += fields
+            spectrum = fft2(_blend(fields, [next(remaining) for _ in media], scratch))
+        context.transfers = transfers
+        context.save_for_backward(*weights, *kept)
         return spectrum
 
     @staticmethod
     def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         scratch, wanted = _scratch(gradient), context.needs_input_grad[0]
         torch.conj_physical(gradient, out=scratch)
+        saved = context.saved_tensors
+        end = len(saved) // 2
+        weights, fields = saved[:end], saved[end:]
         by_weight: list[torch.Tensor] = []
-        while context.steps:
-            media, shares, fields = context.steps.pop()
+        for media in reversed(context.transfers):
+            start = end - len(media)
             adjoint = fft2(scratch)
-            by_weight[:0] = [_by_weight(field, adjoint, shares[0]) for field in fields]
-            if context.steps or wanted:
-                _blend(_cross(adjoint, shares, scratch), media, scratch)
+            by_weight[:0] = [_by_weight(one, adjoint, weights[start]) for one in fields[start:end]]
+            if start or wanted:
+                _blend(_cross(adjoint, weights[start:end], scratch), media, scratch)
+            end = start
         return scratch.conj_physical_() if wanted else None, None, *by_weight
 
 

@@ -11,8 +11,8 @@ from fabkit.core.grid import Grid
 
 # Widths in Fresnel lengths, sqrt(wavelength x diffuser to detector), the most promising first.
 WIDTHS = {
-    "printed": ((1.43, False), (1.43, True), (1.25, False), (1.25, True), (1.61, False)),
-    "thin": ((1.79, True), (1.61, False), (1.43, True), (2.5, False), (1.97, True)),
+    "printed": ((1.43, True), (1.25, True), (1.25, False), (1.61, True), (1.43, False)),
+    "thin": ((2.15, True), (2.5, False), (1.79, True), (1.97, True), (2.33, True)),
 }
 LENS_RADIUS_PERIODS, LENS_SAG_WAVES = 0.27, 0.4
 

@@ -18,6 +18,7 @@ from fabkit.training.bench import Bench
 from fabkit.training.judge import FIRST_TEST_SEED
 from fabkit.training.objects import Objects
 from fabkit.training.stages import PAPER_OBJECTS_A_STEP, Stage
+from fabkit.training.strokes import bar_images
 from fabkit.training.team import Team
 
 ROUND_STEPS = 4
@@ -68,7 +69,8 @@ class Lesson:
         count = min(self.batch, PAPER_OBJECTS_A_STEP) if self._as_paper else self.batch
         mine = np.arange(team.rank, self.batch, team.size) % count
         needed, places = np.unique(mine, return_inverse=True)
-        images = self._objects.draw(count, rng)
+        shows_bars = not self._as_paper and rng.random() < design.training.bar_share
+        images = (bar_images if shows_bars else self._objects.draw)(count, rng)
         if len(mine):
             self._amplitudes, self._fields = self.light(images[needed])
         self._round, self._places = number, places.tolist()

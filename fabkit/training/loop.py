@@ -221,11 +221,11 @@ class Trainer:
         state.trial, state.sums = state.trial + 1, (0, 0.0, 0.0)
         if self.spent >= 1:
             state.stage = len(self.stages)
-        if self.finished:
+        if not self.finished:
+            self._begin_trial()
+        elif stage.trial_steps:
             state.lattice = state.best_lattice
             self._set_up(self._best)
-        else:
-            self._begin_trial()
 
     def _last_diffusers(self) -> list[int]:
         state, recipe = self.state, self.design.training

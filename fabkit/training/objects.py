@@ -68,7 +68,7 @@ class Objects:
         """Always the same objects: spread evenly over the set, or those from `first` on."""
         if self.images is None:
             rng = np.random.default_rng([GENERATED_STREAM, first or 0])
-            return stroke_images(count, rng, bar_share=0)
+            return stroke_images(count, rng)
         if first is None:
             return self._amplitudes(np.arange(count) * len(self.images) // count)
         if not 0 <= first <= len(self.images) - count:

@@ -6,8 +6,9 @@ from fabkit.core.grid import Grid, centres_mm
 from fabkit.core.handwriting import PEN_WIDTH, WRITING_HEIGHT, digit_points, smooth_path
 from fabkit.core.targets import bar_target
 
-SIDE = 28
-BAR_SHARE, SCRIBBLE_SHARE = 0.08, 0.2
+SIDE, BAR_SIDE = 28, 84
+SCRIBBLE_SHARE = 0.2
+PEN_WIDTHS = (0.55 * PEN_WIDTH, 1.2 * PEN_WIDTH)
 BAR_PERIODS = (0.15, 0.27)
 """As shares of the object's side: 7 to 13 mm in the paper's set-up."""
 
@@ -42,12 +43,13 @@ def _handwriting(rng: np.random.Generator, side: int) -> np.ndarray:
     offset = (x - 1j * x[:, None])[..., None] - start
     nearest = np.clip((offset / (along + 1e-12)).real, 0, 1) * along
     distance = np.abs(offset - nearest).min(-1)
-    return np.clip((PEN_WIDTH * rng.uniform(0.65, 1.35) / 2 - distance) * SIDE / 1.2 + 0.5, 0, 1)
+    return np.clip((rng.uniform(*PEN_WIDTHS) / 2 - distance) * SIDE / 1.2 + 0.5, 0, 1)
 
 
-def stroke_images(
-    count: int, rng: np.random.Generator, bar_share: float = BAR_SHARE, side: int = SIDE
-) -> np.ndarray:
-    """(count, side, side) amplitudes from 0 to 1."""
-    makers = (_bars if rng.random() < bar_share else _handwriting for _ in range(count))
-    return np.array([make(rng, side) for make in makers]).reshape(count, side, side)
+def stroke_images(count: int, rng: np.random.Generator) -> np.ndarray:
+    """(count, rows, columns) amplitudes from 0 to 1."""
+    return np.array([_handwriting(rng, SIDE) for _ in range(count)])
+
+
+def bar_images(count: int, rng: np.random.Generator) -> np.ndarray:
+    return np.array([_bars(rng, BAR_SIDE) for _ in range(count)])

@@ -10,7 +10,7 @@ from fabkit.core.errors import FabkitError
 from fabkit.core.stack import Stack
 from fabkit.formats.atomic import write_text
 from fabkit.formats.design_file import design_toml, read_design
-from fabkit.formats.stack_folder import DESIGN_FILE, read_stack
+from fabkit.formats.stack_folder import CHECKPOINT_FILE, DESIGN_FILE, read_stack
 
 PRESETS = ("form3", "paper")
 Source = str | Path | Design | Stack
@@ -31,6 +31,8 @@ def load_design(source: Source) -> Design:
         return read_design(path)
     if str(source).lower() in PRESETS:
         return read_design(_preset_file(str(source).lower(), ".toml"))
+    if (path / CHECKPOINT_FILE).is_file():
+        raise FabkitError(f"{source}: its training was stopped; finish it with `train --resume`")
     cause = f"holds no {DESIGN_FILE}" if path.is_dir() else "no such file or folder"
     raise FabkitError(f"{source}: {cause}; give a run, a design file, {' or '.join(PRESETS)}")
 

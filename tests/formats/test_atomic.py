@@ -1,0 +1,48 @@
+import errno
+
+import numpy as np
+import pytest
+
+import fabkit
+from fabkit import FabkitError
+from fabkit.formats.atomic import new_file, new_folder, unused_name
+from fabkit.formats.stack_folder import write_stack
+
+FULL = OSError(errno.ENOSPC, "No space left on device")
+
+
+def test_a_full_disk_leaves_the_earlier_file_and_folder_whole(tmp_path):
+    (tmp_path / "kit").mkdir()
+    (tmp_path / "kit/a").write_text("earlier")
+    with pytest.raises(FabkitError, match="No space"), new_file(tmp_path / "kit/a", True) as draft:
+        draft.write_text("half")
+        raise FULL
+    with pytest.raises(FabkitError, match="No space"), new_folder(tmp_path / "kit", True) as draft:
+        (draft / "a").write_text("half")
+        raise FULL
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["a", "kit"]
+    assert (tmp_path / "kit/a").read_text() == "earlier"
+
+
+def test_replacing_a_folder_keeps_the_users_own_files(tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    with new_folder(tmp_path, force=True) as draft:
+        (draft / "a").write_text("new")
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
+        "notes": "mine",
+        "a": "new",
+    }
+
+
+def test_names_count_up(tmp_path):
+    (tmp_path / "a.html").touch()
+    assert unused_name(tmp_path / "a.html").name == "a-2.html"
+
+
+def test_layers_that_claim_100_gigabytes_are_refused(tmp_path, small_design):
+    write_stack(tmp_path, fabkit.Stack(small_design, np.ones((2, 48, 60))))
+    with (tmp_path / "thickness.npy").open("wb") as file:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (5, 50_000, 50_000)}
+        np.lib.format.write_array_header_1_0(file, header)
+    with pytest.raises(FabkitError, match=r"thickness\.npy: not a complete array"):
+        fabkit.load_stack(tmp_path)

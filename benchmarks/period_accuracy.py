@@ -8,6 +8,7 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+from harness import Row
 from scipy.ndimage import gaussian_filter
 from scipy.optimize import curve_fit
 
@@ -41,7 +42,7 @@ def synthetic_scan(seed: int, kind: str = "three bars") -> tuple[Scan, float, bo
     """A 42 x 42 scan at 1 mm, its true period, and whether its bars are level.
 
     Blur is 0.5 to 2 mm, speckle has 10 to 40 % contrast and 0.5 to 1.5 mm grain, the background
-    is up to 40 % and noise 1 to 5 %. The target lies up to 3 mm off centre, tilted up to 10 degrees.
+    is up to 40 % and noise 1 to 5 %. The target is up to 3 mm off centre, tilted up to 10 degrees.
     """
     random = np.random.default_rng(seed)
     period = random.uniform(7.2, 8.4 if kind in ("four bars", "five bars") else 12)
@@ -88,6 +89,7 @@ class Accuracy:
     median_error: float
     over_ten_percent: float
     covered: float = np.nan
+    """How often the 95 % interval holds the truth."""
 
 
 def _accuracy(found: list[float | None], truth: list[float], covered: float = np.nan) -> Accuracy:
@@ -120,14 +122,28 @@ def decoys_refused(count: int, seed: int = 0) -> dict[str, float]:
     }
 
 
-def main(count: int = 1000, seed: int = 100_000) -> None:
-    print("| | fabkit | plain curve_fit |\n|---|---|---|")
+def run(count: int = 1000, seed: int = 100_000) -> list[Row]:
+    """The default seeds are not those that the fit's limits were set on."""
     ours, plain = bar_accuracy(count, seed)
-    for name in vars(ours):
-        print(f"| {name} | {getattr(ours, name):.2%} | {getattr(plain, name):.2%} |")
-    for kind, share in decoys_refused(count // 5, seed).items():
-        print(f"| {kind} called unresolved | {share:.1%} | |")
+    rows = [
+        Row(f"period: {job}", f"{getattr(ours, key):.2%}", _beside(getattr(plain, key)), goal, met)
+        for key, job, goal, met in (
+            ("median_error", "median error", "at most 1 %", ours.median_error <= 0.01),
+            ("over_ten_percent", "over 10 % off", "under 1 %", ours.over_ten_percent < 0.01),
+            ("resolved", f"resolved, of {count}", "at least 95 %", ours.resolved >= 0.95),
+            ("covered", "within the 95 % interval", "92 to 98 %", 0.92 <= ours.covered <= 0.98),
+        )
+    ]
+    return rows + [
+        Row(f"period: {kind} called unresolved", f"{share:.1%}", "", "at least 98 %", share >= 0.98)
+        for kind, share in decoys_refused(count // 5, seed).items()
+    ]
+
+
+def _beside(share: float) -> str:
+    return "" if np.isnan(share) else f"plain curve_fit: {share:.2%}"
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    for row in run(*map(int, sys.argv[1:])):
+        print(row.job, row.ours, row.beside, sep=" | ")

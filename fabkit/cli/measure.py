@@ -154,6 +154,7 @@ def surface(
         str | None,
         typer.Option("--unit", metavar="UNIT", help="Unit of the heights: m, mm, um or nm."),
     ] = None,
+    design: DesignName = None,
     no_predict: Annotated[
         bool, typer.Option("--no-predict", help="Skip the predicted PCC.")
     ] = False,
@@ -170,6 +171,7 @@ def surface(
             against,
             options,
             unit=unit,
+            design=design,
             predict=not no_predict,
             plot=plot,
             force=force,

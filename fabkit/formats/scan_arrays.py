@@ -16,6 +16,9 @@ from fabkit.formats.table import Table
 from fabkit.metrology.gridding import Raster
 
 STEP_WORDS = ("step", "dx", "dy", "pitch", "spacing")
+_LENGTH_SETTING = re.compile(
+    r"\W*([a-z][a-z -]*?)\W+?(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)\W*(\w+)(?:/pixel|/px)?\W*", re.I
+)
 
 
 def bare_readings(values: np.ndarray, selection: Selection, log: Log, name: str = "") -> Readings:
@@ -61,13 +64,9 @@ def _stated_step(preamble: list[str], shape: tuple[int, ...]) -> tuple[float, fl
     """The pixel size in a Gwyddion or Keyence header, or in a line such as "step: 0.5 mm"."""
     found = {}
     for line in preamble:
-        pattern = r"\W*([a-z][a-z -]*?)\W+?(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)\W*(\w+)\W*"
-        if (match := re.fullmatch(pattern, line[:100], re.I)) and plain_unit(
-            match[3]
-        ) in MM_PER_UNIT:
-            found[match[1].lower()] = (
-                float(match[2].replace(",", ".")) * MM_PER_UNIT[plain_unit(match[3])]
-            )
+        match = _LENGTH_SETTING.fullmatch(line[:100])
+        if match and (scale := MM_PER_UNIT.get(plain_unit(match[3]))):
+            found[match[1].lower()] = float(match[2].replace(",", ".")) * scale
     if "width" in found and "height" in found:  # of the whole field
         return found["width"] / shape[1], found["height"] / shape[0]
     keys = ("xy calibration", "xy-justierung", "pixel size", "step", "step size")

@@ -127,7 +127,8 @@ def _heading_cells(line: str, layout: Layout) -> list[str] | None:
             if len(cells) == layout.width + spare:
                 return cells
     short = splits[0]
-    return short if len(short) > 1 and all(map(is_unit, short)) else None
+    only_units = len(short) > 1 and all(map(is_unit, short))
+    return short if only_units and "unit" not in short[0].lower() else None
 
 
 def column_names(preamble: list[str], layout: Layout) -> list[str]:

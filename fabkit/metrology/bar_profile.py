@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fabkit.core.scan import Scan
+from fabkit.metrology.ripples import Ripples
 
-SEARCH_POINTS_A_SIDE = 128
-LEAST_STEPS_A_PERIOD, LEAST_PERIODS_A_SCAN = 2.4, 2.1
 GUESSES, WEAKEST_GUESS = 3, 0.45
 BAR_END_LEVEL = 0.4
 NOISE_TERMS = 6
@@ -35,47 +34,21 @@ class Profile:
         return np.sqrt(((self.fluctuation @ weights.T) ** 2).mean(0))
 
 
-def _vertex(before: float, at: float, after: float) -> float:
-    return float(0.5 * (before - after) / min(before - 2 * at + after, -1e-300))
-
-
-def likely_bars(scan: Scan, angle_deg: float | None = None) -> list[tuple[float, float]]:
-    """(angle in radians, period in mm) of the strongest stripes in the scan's spectrum."""
-    scan = scan.binned(SEARCH_POINTS_A_SIDE)
-    known = scan.measured
-    if min(known.shape) < 2 or not known.any():
-        return []
-    rows, columns = (32 * -(-5 * count // 64) for count in known.shape)
-    centred = np.where(known, scan.values - scan.values[known].mean(), 0)
-    spectrum = np.abs(np.fft.fft2(centred, (rows, columns)))
-    by_x = np.fft.fftfreq(columns, scan.step_x_mm)
-    by_y = -np.fft.fftfreq(rows, scan.step_y_mm)[:, None]
-    around = np.maximum(np.maximum(np.roll(spectrum, 1, 0), np.roll(spectrum, -1, 0)), spectrum)
-    peaks = spectrum >= np.maximum(
-        np.maximum(np.roll(around, 1, 1), np.roll(around, -1, 1)), around
-    )
-    per_step = np.abs(by_x) * scan.step_x_mm + np.abs(by_y) * scan.step_y_mm
-    periods = np.abs(by_x) * len(scan.x_mm) * scan.step_x_mm
-    periods = periods + np.abs(by_y) * len(scan.y_mm) * scan.step_y_mm
-    peaks &= (per_step <= 1 / LEAST_STEPS_A_PERIOD) & (periods >= LEAST_PERIODS_A_SCAN)
-    peaks &= (by_x > 0) | ((by_x == 0) & (by_y > 0))
-    if angle_deg is not None:
-        peaks &= np.abs(np.sin(np.arctan2(by_y, by_x) - np.radians(angle_deg))) < 0.35
-    row, column = np.nonzero(peaks)
+def likely_bars(ripples: Ripples, angle_deg: float | None = None) -> list[tuple[float, float]]:
+    """(angle in radians, period in mm) of the strongest stripes."""
+    frequency, angles = ripples.frequency, np.angle(ripples.frequency)
     # The target's outline has strong slow ripples of its own; the weight offsets that.
-    strength = spectrum[row, column] * np.hypot(by_x[column], by_y[row, 0]) ** 0.5
-    guesses = []
-    for index in np.argsort(-strength)[:GUESSES]:
-        if strength[index] > WEAKEST_GUESS * strength.max():
-            r, c = row[index], column[index]
-            x = by_x[c] + by_x[1] * _vertex(*spectrum[r, [c - 1, c, (c + 1) % columns]])
-            y = by_y[r, 0] + by_y[1, 0] * _vertex(*spectrum[[r - 1, r, (r + 1) % rows], c])
-            angle = np.arctan2(y, x) if angle_deg is None else np.radians(angle_deg)
-            # Near-level bars count as 90 degrees, never -90, so that "across" runs up the scan.
-            guesses.append(
-                (float((angle + np.pi / 4) % np.pi - np.pi / 4), float(1 / np.hypot(x, y)))
-            )
-    return guesses
+    strength = ripples.strength * np.abs(frequency) ** 0.5
+    if angle_deg is not None:
+        strength[np.abs(np.sin(angles - np.radians(angle_deg))) > 0.35] = 0
+        angles[:] = np.radians(angle_deg)
+    # Near-level bars count as 90 degrees, never -90, so that "across" runs up the scan.
+    angles = (angles + np.pi / 4) % np.pi - np.pi / 4
+    return [
+        (float(angles[index]), float(1 / abs(frequency[index])))
+        for index in np.argsort(-strength)[:GUESSES]
+        if strength[index] > WEAKEST_GUESS * strength.max()
+    ]
 
 
 def _bar_span(strip: np.ndarray, wave: np.ndarray, value: np.ndarray) -> tuple[int, int]:

@@ -9,6 +9,7 @@ from fabkit.core.errors import FabkitError
 
 FLOOR_TOLERANCE = 0.03
 """Readings within this share of the table's range may wander at the floor or in saturation."""
+EXPONENTS, FINE_STEPS = (1e-4, 0.5, 1.0), 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,29 +45,36 @@ class Calibration:
                 )
         return cls(means[kept], 10 ** (-levels[kept] / 10), unit)
 
-    def _floor(self) -> float:
-        """The P0 that makes log(P + P0) straightest against the reading.
+    def _law(self) -> tuple[float, float]:
+        """The exponent and floor that make (P + floor) ** exponent straightest against the reading.
 
-        It is the noise floor of a logarithmic detector, and very large for a linear one.
+        An exponent near 0 is a logarithmic detector, 0.5 one of amplitude, and 1 one of power.
         """
         if len(self.power) < 3:
-            return 0.0
-        trials = np.geomspace(self.power[-1] / 100, self.power[0] * 1000, 200)
-        curves = np.log(self.power + trials[:, None])
-        along = self.reading - self.reading.mean()
-        curves -= curves.mean(1, keepdims=True)
-        return float(trials[np.argmax((curves @ along) ** 2 / (curves**2).sum(1))])
+            return EXPONENTS[0], 0.0
+        floors = np.geomspace(self.power[-1] / 1000, self.power[0] / 10, 100)
+        curves = (self.power + floors[:, None]) ** np.reshape(EXPONENTS, (-1, 1, 1))
+        curves -= curves.mean(-1, keepdims=True)
+        straightness = (curves @ (self.reading - self.reading.mean())) ** 2 / (curves**2).sum(-1)
+        row, column = np.unravel_index(np.argmax(straightness), straightness.shape)
+        return EXPONENTS[row], float(floors[column])
 
     def linear(self, readings: np.ndarray) -> np.ndarray:
         """Monotone cubic interpolation; beyond the table, the detector's law goes straight on."""
-        from scipy.interpolate import PchipInterpolator
+        from scipy.interpolate import CubicSpline, PchipInterpolator
 
-        floor, order = self._floor(), np.argsort(self.reading)
-        known, level = self.reading[order], np.log(self.power[order] + floor)
-        inside = np.clip(readings, known[0], known[-1])
-        slope = (level[-1] - level[0]) / (known[-1] - known[0])
-        logarithm = PchipInterpolator(known, level)(inside) + slope * (readings - inside)
-        return np.exp(np.minimum(logarithm, level.max() + 50)) - floor
+        (exponent, floor), sign = self._law(), np.sign(self.reading[0] - self.reading[-1])
+        level, known = (self.power[::-1] + floor) ** exponent, sign * self.reading[::-1]
+        fine = np.linspace(level[:-1], level[1:], FINE_STEPS, endpoint=False).T.ravel()
+        fine = np.append(fine, level[-1])
+        # A spline follows a detector's compression best, but may turn back at a sharp floor.
+        curve = CubicSpline(level, known)(fine)
+        if (np.diff(curve) <= 0).any():
+            curve = PchipInterpolator(level, known)(fine)
+        beyond = sign * readings - np.clip(sign * readings, known[0], known[-1])
+        found = np.interp(sign * readings, curve, fine) + beyond * np.ptp(level) / np.ptp(known)
+        found = np.minimum(found, level[-1] * np.exp(50 * exponent))  # short of overflow
+        return np.sign(found) * np.abs(found) ** (1 / exponent) - floor
 
     def outside(self, readings: np.ndarray) -> tuple[int, int]:
         """How many readings are stronger, and how many weaker, than any in the table."""

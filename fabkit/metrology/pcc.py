@@ -70,8 +70,7 @@ def scan_pcc(scan: Scan, reference: Reference, rotate: bool = False) -> PccResul
     deviation = _deviation(scan.values, seen, place.seen(reference, *scan.points_mm))
     reach = NORMAL_95 * deviation
     turn, warnings = _better_turn(search, reference)
-    moved = np.abs([place.shift_x_mm, place.shift_y_mm]) / np.diff(scan.extent_mm)[::2]
-    if np.isnan(placed) or moved.max() > 0.25:
+    if np.isnan(placed) or place.is_far(scan):
         warnings.append(
             f"the image lies ({place.shift_x_mm:.3g}, {place.shift_y_mm:.3g}) mm from the "
             "reference; if the stage's origin is not on the axis, pass --centre"

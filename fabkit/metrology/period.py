@@ -1,6 +1,6 @@
 """The period of a three-bar target (Eqs. 15-18), or the reason why a scan shows none."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from fabkit.core.scan import Scan
 from fabkit.metrology.bar_doubts import why_not_bars
 from fabkit.metrology.bar_profile import NOISE_TERMS, Profile, average_along_bars, likely_bars
 from fabkit.metrology.gaussians import CENTRES, CONSTANT, fit_gaussians, three_gaussians
+from fabkit.metrology.ripples import find_ripples, without_lattice
 from fabkit.metrology.sampling_error import NORMAL_95
 
 FIT_POINTS_A_SIDE = 400
@@ -35,6 +36,8 @@ class PeriodFit:
     """Across the bars."""
     profile: Profile | None = field(default=None, repr=False)
     parameters: np.ndarray | None = field(default=None, repr=False)
+    lattice_mm: float | None = None
+    """The spacing of a lattice of bright cells, if one was divided out before the fit."""
 
     @property
     def interval_mm(self) -> tuple[float, float] | None:
@@ -58,23 +61,23 @@ class PeriodFit:
 def fit_period(scan: Scan, background: bool = True, angle_deg: float | None = None) -> PeriodFit:
     """Find the bars, average along them, fit three Gaussians and halve the outer centres' distance.
 
-    Without `background` the fit has no constant, exactly as in the paper. `angle_deg` fixes the
-    bars' direction. For a region of interest pass `scan.within(...)`.
+    Without `background` the fit has no constant and no lattice, exactly as in the paper.
+    `angle_deg` fixes the bars' direction. For a region of interest pass `scan.within(...)`.
     """
     if angle_deg is not None and not np.isfinite(angle_deg):
         raise FabkitError(f"--angle takes degrees, not {angle_deg}")
     scan = scan.binned(FIT_POINTS_A_SIDE)
-    failures = []
-    for angle_rad, period_mm in likely_bars(scan, angle_deg):
+    ripples, lattice_mm = find_ripples(scan), None
+    if background and (evened := without_lattice(scan, ripples)):
+        (scan, lattice_mm), ripples = evened, find_ripples(evened[0])
+    fits = []
+    for angle_rad, period_mm in likely_bars(ripples, angle_deg):
         profile = average_along_bars(scan, angle_rad, period_mm)
         if len(profile.value) >= LEAST_BINS and np.ptp(profile.value) > 0:
-            fit = _fit_profile(profile, period_mm, float(np.degrees(angle_rad)), background)
-            if fit.resolved:
-                return fit
-            failures.append(fit)
-    return (
-        failures[0] if failures else PeriodFit(False, "no stripes, or too few points to show any")
-    )
+            fits.append(_fit_profile(profile, period_mm, float(np.degrees(angle_rad)), background))
+            if fits[-1].resolved:
+                return replace(fits[-1], lattice_mm=lattice_mm)
+    return fits[0] if fits else PeriodFit(False, "no stripes, or too few points to show any")
 
 
 def _start(profile: Profile, value: np.ndarray, period_mm: float) -> np.ndarray:

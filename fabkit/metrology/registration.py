@@ -28,6 +28,11 @@ class Placement:
     blur_mm: float = 0.0
     """Used only to find the place: sharp edges between scan points would hide small shifts."""
 
+    def is_far(self, scan: Scan) -> bool:
+        """Whether the shift is more likely the stage's origin than a misalignment."""
+        moved = np.abs([self.shift_x_mm, self.shift_y_mm])
+        return bool((moved > np.diff(scan.extent_mm)[::2] / 4).any())
+
     def seen(self, reference: Reference, x_mm: np.ndarray, y_mm: np.ndarray) -> np.ndarray:
         x, y = x_mm - self.shift_x_mm, y_mm - self.shift_y_mm
         if self.rotation_deg:

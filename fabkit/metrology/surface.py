@@ -1,6 +1,7 @@
 """A printed part's height map against its design."""
 
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 
@@ -8,11 +9,11 @@ from fabkit.core.detector import Detector
 from fabkit.core.errors import FabkitError
 from fabkit.core.progress import Progress, silent
 from fabkit.core.scan import Scan
-from fabkit.metrology.surface_search import Pose, bowl_terms, find_pose, robust_solve
+from fabkit.metrology.surface_search import Pose, bowl_terms, find_pose, robust_solve, some_points
 
 MOST_POINTS, LEAST_POINTS = 1_000_000, 30
-EDGE_MARGIN_STEPS, EDGE_MARGIN_PIXELS, WIDEST_MARGIN_PIXELS = 1.0, 0.25, 0.38
-BLUR_WIDTHS_PIXELS = (1.0, 1.5, 2.5)
+EDGE_MARGINS, BLUR_WIDTHS = (0.25, 0.38), (1.0, 1.5, 2.5)
+"""In terraces. One step of the map is left out beside each edge, within these margins."""
 LEVEL_MM = 0.02
 """Neighbouring pixels that differ by less lie on one terrace or one gentle slope."""
 
@@ -60,82 +61,80 @@ def _pixels(part: Scan, x_mm: np.ndarray, y_mm: np.ndarray) -> np.ndarray:
     return np.where(inside, row * len(part.x_mm) + column, -1)
 
 
+def _without_wild_points(view: Scan, relief_mm: float) -> Scan:
+    """Levelled, and centred on its own middle."""
+    low, high = np.nanquantile(view.values, [0.02, 0.98])
+    wild = np.abs(view.values - (low + high) / 2) > 1.5 * (high - low) + relief_mm
+    (x, y), values = view.centre_mm, np.where(wild, np.nan, view.values)
+    view = Scan(values, view.x_mm - x, view.y_mm - y)
+    return replace(view, values=levelled(view))
+
+
+def _clear_of_edges(view: Scan, part: Scan, pose: Pose, terrace_mm: float) -> np.ndarray:
+    """x, y and height of the points that lie well within a terrace."""
+    rows, columns = some_points(view, MOST_POINTS)
+    points = np.array([view.x_mm[columns], view.y_mm[rows], view.values[rows, columns]])
+    u, v = pose.on_part(points[0], points[1])
+    margin = np.clip(max(view.step_x_mm, view.step_y_mm), *np.multiply(EDGE_MARGINS, terrace_mm))
+    design = np.append(part.values, np.nan)
+    own, level = design[_pixels(part, u, v)], np.ones(len(u), bool)
+    for du, dv in product((-margin, margin), repeat=2):
+        level &= np.abs(design[_pixels(part, u + du, v + dv)] - own) < LEVEL_MM
+    if level.sum() < LEAST_POINTS or np.ptp(own[level]) == 0:
+        raise FabkitError("too few points lie clear of step edges; measure with a finer step")
+    return points[:, level]
+
+
 def compare_surface(
-    view: Scan, thickness_mm: np.ndarray, pitch_mm: float, progress: Progress = silent
+    view: Scan,
+    thickness_mm: np.ndarray,
+    pitch_mm: float,
+    progress: Progress = silent,
+    terrace_mm: float | None = None,
 ) -> SurfaceFit:
     """Level a map of heights in mm, find it on the part, and compare them away from step edges.
 
     The part's thickness is centred on the axis, and 0 or NaN where there is no resin.
+    `terrace_mm` is the width of its smallest features, if they are wider than its pixels.
     """
     part = Scan.centred(np.where(thickness_mm > 0, thickness_mm, np.nan), pitch_mm)
-    relief = float(np.nanmax(part.values) - np.nanmin(part.values)) if part.measured.any() else 0
+    relief = float(np.ptp(part.values[part.measured])) if part.measured.any() else 0
     if relief == 0 or view.measured.sum() < LEAST_POINTS:
-        raise FabkitError(
-            "the part is flat, or the map nearly empty, so there is nothing to register"
-        )
-    centre = view.centre_mm
-    view = replace(view, x_mm=view.x_mm - centre[0], y_mm=view.y_mm - centre[1])
-    low, high = np.nanquantile(view.values, [0.02, 0.98])
-    wild = np.abs(view.values - (low + high) / 2) > 1.5 * (high - low) + relief
-    view = replace(view, values=np.where(wild, np.nan, view.values))
-    view = replace(view, values=levelled(view))
-    match, pose, scale_sd = find_pose(view, part, progress)
-
-    rows, columns = np.unravel_index(
-        np.flatnonzero(view.measured)[:: view.values.size // MOST_POINTS * 2 + 1], view.values.shape
-    )
-    x, y, heights = view.x_mm[columns], view.y_mm[rows], view.values[rows, columns]
-    u, v = pose.on_part(x, y)
-    design = np.append(part.values, np.nan)
-    pixel = _pixels(part, u, v)
-    step = max(view.step_x_mm, view.step_y_mm)
-    margin = (
-        np.clip(EDGE_MARGIN_STEPS * step / pitch_mm, EDGE_MARGIN_PIXELS, WIDEST_MARGIN_PIXELS)
-        * pitch_mm
-    )
-    level = np.isfinite(design[pixel])
-    for du, dv in ((-1, -1), (-1, 1), (1, -1), (1, 1)):
-        level &= (
-            np.abs(design[_pixels(part, u + du * margin, v + dv * margin)] - design[pixel])
-            < LEVEL_MM
-        )
-    x, y, heights, pixel = x[level], y[level], heights[level], pixel[level]
-    if len(pixel) < LEAST_POINTS or np.ptp(design[pixel]) == 0:
-        raise FabkitError("too few points lie clear of step edges; measure with a finer step")
-
-    # Blur from the neighbouring terraces would read as a low gain, so it has terms of its own.
+        raise FabkitError("the part is flat, or the map nearly empty, so nothing can be registered")
+    terrace_mm, tame = terrace_mm or pitch_mm, _without_wild_points(view, relief)
+    match, pose, scale_sd = find_pose(tame, part, progress)
+    x, y, heights = _clear_of_edges(tame, part, pose, terrace_mm)
     u, v = pose.on_part(x[None], y[None])
-    blurs = [
-        Detector(part, w * pitch_mm, w * pitch_mm, False).read(u, v)[0] - design[pixel]
-        for w in BLUR_WIDTHS_PIXELS
-    ]
-    terms = np.column_stack([bowl_terms(x, y), *np.nan_to_num(blurs).round(9), design[pixel]])
+    pixel = _pixels(part, u[0], v[0])
+    design = part.values.ravel()[pixel]
+    # Blur from the neighbouring terraces would read as a low gain, so it has terms of its own.
+    widths = np.multiply(BLUR_WIDTHS, terrace_mm)
+    blurs = [Detector(part, w, w, dark_beyond=False).read(u, v)[0] - design for w in widths]
+    terms = np.column_stack([bowl_terms(x, y), *np.nan_to_num(blurs).round(9), design])
     solution, weights = robust_solve(terms, heights)
     noise = heights - terms @ solution
     rest = noise + terms[:, 6:-1] @ solution[6:-1]
     kept = np.abs(rest) < 1.5 * relief
     gain, bowl = solution[-1], terms[:, :6] @ solution[:6]
     bowl -= terms[:, :3] @ np.linalg.lstsq(terms[:, :3], bowl, rcond=None)[0]
-    # Points on one terrace share its error, so terraces are the independent readings.
+    # Points on one pixel share its error, so pixels are the independent readings.
     influence = np.linalg.pinv((terms.T * weights) @ terms)[-1] @ terms.T * weights * noise
-    with np.errstate(invalid="ignore"):
-        local = np.bincount(pixel[kept], rest[kept], part.values.size) / np.bincount(
-            pixel[kept], minlength=part.values.size
-        )
+    sums, counts = (np.bincount(pixel[kept], w, part.values.size) for w in (rest[kept], None))
+    # Where pixels only sample the part, each of its edges is known no better than that.
+    edge_error_mm = pitch_mm / np.sqrt(12) * (terrace_mm > pitch_mm)
+    x_mm, y_mm = np.add((pose.shift_x_mm, pose.shift_y_mm), view.centre_mm).tolist()
     return SurfaceFit(
-        pose=replace(
-            pose, shift_x_mm=pose.shift_x_mm + centre[0], shift_y_mm=pose.shift_y_mm + centre[1]
-        ),
+        pose=replace(pose, shift_x_mm=x_mm, shift_y_mm=y_mm),
         match=match,
-        scale_sd=scale_sd,
+        scale_sd=float(np.hypot(scale_sd, edge_error_mm / max(np.ptp(x), np.ptp(y)))),
         height_gain=float(gain),
         height_gain_sd=float(np.linalg.norm(np.bincount(pixel, influence))),
         warp_mm=float(np.ptp(bowl)),
-        rms_error_mm=float(np.std((rest + (gain - 1) * design[pixel])[kept])),
+        rms_error_mm=float(np.std((rest + (gain - 1) * design)[kept])),
         rms_residual_mm=float(np.std(rest[kept])),
         points=int(kept.sum()),
-        outliers=int(wild.sum() + (~kept).sum()),
-        local_error_mm=local.reshape(part.values.shape),
+        outliers=int(view.measured.sum() - tame.measured.sum() + (~kept).sum()),
+        local_error_mm=(sums / np.where(counts, counts, np.nan)).reshape(part.values.shape),
     )
 
 

@@ -40,6 +40,16 @@ class Pose:
         return Pose(shift.real, shift.imag, turned, self.scale * (1 + change[3]), self.mirrored)
 
 
+def some_points(view: Scan, most: int) -> tuple[np.ndarray, ...]:
+    """Rows and columns of measured points. A regular choice would beat against the pixels."""
+    points = np.flatnonzero(view.measured)
+    if len(points) > most:
+        points = points[
+            np.random.default_rng(0).random(len(points), np.float32) < most / len(points)
+        ]
+    return np.unravel_index(points, view.values.shape)
+
+
 def bowl_terms(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Level, two tilts, then three terms of warp."""
     x, y = ((v - v.mean()) / (np.ptp(v) or 1) for v in (x, y))
@@ -129,15 +139,9 @@ class _Search:
 def refine(view: Scan, part: Scan, pose: Pose, blur_mm: float) -> tuple[float, Pose, float]:
     """Gauss-Newton on map and design averaged over `blur_mm`. Gives match, pose, scale error."""
     coarse = _at_pitch(view, blur_mm)
-    points = np.flatnonzero(coarse.measured)
-    if len(points) > FIT_POINTS:
-        points = np.random.default_rng(0).choice(points, FIT_POINTS, replace=False)
-    rows, columns = np.unravel_index(points, coarse.values.shape)
-    x, y, heights = (
-        coarse.x_mm[None, columns],
-        coarse.y_mm[rows][None],
-        coarse.values[rows, columns],
-    )
+    rows, columns = some_points(coarse, FIT_POINTS)
+    x, y = coarse.x_mm[None, columns], coarse.y_mm[None, rows]
+    heights = coarse.values[rows, columns]
     width = max(blur_mm, np.sqrt(coarse.step_x_mm * coarse.step_y_mm))
     design, reach = Detector(part, width, width, dark_beyond=False), np.hypot(x, y).max()
     nudges, bowl = 0.3 * width * np.array([1, 1, 1 / reach, 1 / reach]), bowl_terms(x[0], y[0])
@@ -194,9 +198,8 @@ def find_pose(view: Scan, part: Scan, progress: Progress = silent) -> tuple[floa
         fits = [refine(view, part, pose, search.pitch) for pose in leaders]
         # Where the part is symmetric several poses fit alike: take the plainest.
         fits = [fit for fit in fits if 1 - fit[0] <= 1.3 * (1 - max(f[0] for f in fits)) + 2e-4]
-        for fit in sorted(fits, key=lambda f: (f[1].mirrored, abs(_wrapped(f[1].rotation_deg))))[
-            :3
-        ]:
+        fits.sort(key=lambda fit: (fit[1].mirrored, abs(_wrapped(fit[1].rotation_deg))))
+        for fit in fits[:3]:
             fit = _sharpened(view, part, fit, search.pitch)
             best = fit if 1 - fit[0] < (1 - best[0]) / 1.1 - 2e-4 else best
         if best[0] > SURE_MATCH:

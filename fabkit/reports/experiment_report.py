@@ -45,7 +45,7 @@ def _chart(groups: Sequence[Row]) -> Figure | None:
         for label, key in (("PCC, registered", "pcc_registered"), ("period, mm", "period_mm"))
         if (rows := [row for row in groups if row[SUMMARISED[key][0]] is not None])
     ]
-    names = list(dict.fromkeys(row["group"] for row in groups))
+    names = list(dict.fromkeys(row["group"] for *_, rows in panels for row in rows))
     if not panels or len(names) > MOST_GROUPS_CHARTED:
         return None
     figure = Figure((1.5 + 4 * len(panels), 3.5), layout="constrained")

@@ -55,7 +55,7 @@ def period_figure(scan: Scan, fit: PeriodFit) -> Figure:
         else f"Not resolved: {fit.reason}"
     )
     axes["p"].set_title(title, fontsize=10, wrap=True)
-    axes["p"].set_ylabel("mean along the bars")
+    axes["p"].set_ylabel("mean along the bars" + ", cells evened" * bool(fit.lattice_mm))
     axes["p"].sharex(axes["r"])
     axes["p"].tick_params(labelbottom=False)
     axes["r"].set(xlabel="across the bars, mm", ylabel="residual")

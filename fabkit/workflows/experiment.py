@@ -16,7 +16,7 @@ from fabkit.formats.atomic import new_folder, refuse_existing
 from fabkit.formats.calibration_file import read_calibration
 from fabkit.formats.experiment_table import results_csv
 from fabkit.formats.manifest import checksum
-from fabkit.metrology.groups import summarise
+from fabkit.metrology.groups import SUMMARISED, summarise
 from fabkit.workflows.experiment_files import RESULTS_JSON, find_entries
 from fabkit.workflows.experiment_predictions import predict_scans
 from fabkit.workflows.experiment_scans import COLUMNS, Bench, Measured
@@ -60,14 +60,18 @@ class Experiment:
 
     def overview(self) -> Figures:
         """The same, short enough for a terminal."""
-        groups = [
-            {key: value for key, value in row.items() if value not in (None, "", 0)}
-            for row in self.groups[:MOST_LISTED]
-        ]
-        kept = ("report", "analysed", "failed", "warnings")
-        return {key: value for key, value in self.figures().items() if key in kept} | {
-            "groups": groups
-        }
+        figures = {key: self.figures()[key] for key in ("report", "analysed", "failed", "warnings")}
+        return figures | {"groups": [_group_line(row) for row in self.groups[:MOST_LISTED]]}
+
+
+def _group_line(row: Figures) -> str:
+    name = ", ".join(filter(None, (row["group"], row["object"]))) or "all"
+    means = [
+        f", {key} {row[mean]:.3f}" + ("" if row[sd] is None else f" +/- {row[sd]:.3f}")
+        for key, (mean, sd) in SUMMARISED.items()
+        if row[mean] is not None
+    ]
+    return f"{name}: scans {row['scans']}{''.join(means)}"
 
 
 def _unused_folder(source: Path) -> Path:

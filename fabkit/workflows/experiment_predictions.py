@@ -1,16 +1,19 @@
 """The images that a kit should form, to set beside those measured."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from fabkit.core.detector import Detector
 from fabkit.core.errors import FabkitError
 from fabkit.core.progress import Progress
 from fabkit.core.scan import Scan
 from fabkit.core.stack import Stack
 from fabkit.metrology.correlation import pearson
 from fabkit.metrology.reference import Reference
+from fabkit.metrology.registration import Placement
 from fabkit.workflows.experiment_scans import Bench, Measured
 from fabkit.workflows.sources import load_stack
 
@@ -36,7 +39,6 @@ def _seed(kit: str, diffuser: str) -> int | None:
 
 
 def _image(stack: Stack, target: Reference, seed: int | None) -> Reference:
-    from fabkit.core.detector import Detector
     from fabkit.workflows.evaluate import predict_images
 
     grid = stack.design.grid
@@ -46,49 +48,42 @@ def _image(stack: Stack, target: Reference, seed: int | None) -> Reference:
     return Reference.of_object(np.asarray(image, float), grid.pitch_mm, stack.design.scan)
 
 
+def _on_scan(item: Measured, image: Reference, target: Reference) -> tuple[Scan, float]:
+    """The predicted scan and its PCC. Only a stage with its own origin moves the prediction."""
+    assert item.scan is not None
+    scan, place = item.scan, item.placement
+    place = place if place.is_far(scan) else Placement()
+    values, seen = (place.seen(picture, *scan.points_mm) for picture in (image, target))
+    return replace(scan, values=values), pearson(np.where(scan.measured, values, np.nan), seen)
+
+
 def predict_scans(
     bench: Bench, scans: list[Measured], progress: Progress
 ) -> tuple[dict[int, tuple[str, Scan]], list[str]]:
     """Captions and predicted scans by place in `scans`, and warnings. Fills in `pcc_predicted`."""
     cases: dict[tuple[str, str, str], list[int]] = {}
     for index, item in enumerate(scans):
-        if item.row["kit"] and item.seen is not None:
-            cases.setdefault((item.row["kit"], item.source, item.row["diffuser"] or ""), []).append(
-                index
-            )
-    stacks: dict[str, Stack] = {}
-    predicted, warnings = {}, []
-    if len(cases) > MOST_PREDICTIONS:
-        warnings.append(
-            f"predicted only {MOST_PREDICTIONS} of {len(cases)} pairs of object and diffuser"
-        )
+        if item.row["kit"] and item.source:
+            case = item.row["kit"], item.source, item.row["diffuser"] or ""
+            cases.setdefault(case, []).append(index)
+    stack_of, predicted, warnings = cache(load_stack), {}, []
     chosen = list(cases.items())[:MOST_PREDICTIONS]
+    if len(cases) > len(chosen):
+        warnings.append(f"predicted {len(chosen)} of {len(cases)} pairs of object and diffuser")
     for done, ((kit, source, diffuser), members) in enumerate(chosen):
         progress("predicting images", done / len(chosen))
+        first = scans[members[0]].scan
+        assert first is not None
         try:
-            stacks[kit] = stacks.get(kit) or load_stack(kit)
-            first = scans[members[0]].scan
-            assert first is not None
-            target, seed = (
-                bench.load_reference(source, kit, first, bench.options)[0],
-                _seed(kit, diffuser),
-            )
-            if not target.dark_beyond:  # another scan is not an object
-                continue
-            image = _image(stacks[kit], target, seed)
+            target, _ = bench.load_reference(source, kit, first, bench.options)
+            image = _image(stack_of(kit), target, seed := _seed(kit, diffuser))
         except FabkitError as error:
             warnings.append(f"no predicted image: {error}")
             continue
         caption = f"predicted, {'no diffuser' if seed is None else f'diffuser {diffuser}'}"
-        for item, index in ((scans[index], index) for index in members):
-            assert item.scan is not None
-            values, seen = (
-                item.placement.seen(picture, *item.scan.points_mm) for picture in (image, target)
-            )
+        for index in members:
+            scan, pcc = _on_scan(scans[index], image, target)
+            predicted[index] = caption, scan
             # Without the scan's diffuser the figure would belong to another experiment.
-            if diffuser:
-                item.row["pcc_predicted"] = pearson(
-                    np.where(item.scan.measured, values, np.nan), seen
-                )
-            predicted[index] = caption, replace(item.scan, values=values)
+            scans[index].row["pcc_predicted"] = pcc if diffuser else None
     return predicted, list(dict.fromkeys(warnings))

@@ -41,7 +41,7 @@ class Measured:
     """The reference on the scan's points, registered."""
     fit: PeriodFit | None = None
     source: str = ""
-    """The object as `load_reference` takes it."""
+    """The object as `load_reference` takes it, or "" if there is none to predict from."""
     placement: Placement = field(default_factory=Placement)
 
 
@@ -113,11 +113,12 @@ class Bench:
             result = scan_pcc(scan, reference, self.rotate)
             found, placement = asdict(result), result.placement
             seen = replace(scan, values=placement.seen(reference, *scan.points_mm))
+            source = source if reference.dark_beyond else ""  # another scan is not an object
         elif options.roi_mm:
             scan = scan.within(*options.roi_mm)
         if row["object"] == BEAM:
             found = asdict(measure_beam(scan, (self.design(kit) or Design()).object_side_mm))
-        elif not source:
+        elif not seen:
             scan = bright_on_dark(scan, options)
         fit = fit_period(scan, self.background)
         has_bars = fit.resolved or not row["object"] or "bar" in Path(row["object"]).name.lower()

@@ -134,6 +134,7 @@ def period_figures(fit: PeriodFit) -> Figures:
         "contrast": fit.contrast,
         "direction": fit.direction,
         "angle_deg": fit.angle_deg,
+        "lattice_mm": fit.lattice_mm,
         "reason": fit.reason or None,
     }
 

@@ -17,10 +17,12 @@ from fabkit.formats.text import check_file
 from fabkit.metrology.surface import SurfaceFit, as_printed, compare_surface, levelled
 from fabkit.workflows.measure import Figures, check_plot, grid_figures, save_plot
 from fabkit.workflows.references import kit_of
-from fabkit.workflows.sources import load_design, load_stack
+from fabkit.workflows.sources import Source, load_design, load_stack
 
 PLAUSIBLE_GAIN = (0.5, 2.0)
 PREDICTED_OBJECTS = 16
+SAMPLES_A_SIDE, TERRACE_MM = 1440, 0.3
+"""For parts whose pixels are unknown."""
 
 
 def _read(path: Path, selection: Selection, unit: str | None) -> tuple[Scan, float | None]:
@@ -53,7 +55,7 @@ def read_surface(
 def _unit_by_part(scan: Scan, thickness_mm: np.ndarray) -> str:
     """Units lie a thousand apart, and no print is thirty times off."""
     depth = np.diff(np.nanquantile(levelled(scan), [0.05, 0.95]))[0] or 1
-    wanted = np.ptp(thickness_mm[thickness_mm > 0]) or 1
+    wanted = thickness_mm.max() / 2 or 1
     return min(
         ("m", "mm", "um", "nm"), key=lambda unit: abs(np.log(depth * MM_PER_UNIT[unit] / wanted))
     )
@@ -111,12 +113,59 @@ def _prediction(kit: Path, layer: int, fit: SurfaceFit, part_pitch_mm: float) ->
     return {"pcc_designed": designed, "pcc_predicted": designed + change}
 
 
+def _part(path: Path) -> tuple[np.ndarray, float, float]:
+    """Thickness, its pitch, and a terrace's width. Only a kit's plates have known pixels."""
+    from fabkit.fabrication.raster import solid_depth
+    from fabkit.formats.manifest import read_manifest
+    from fabkit.formats.stl import read_stl
+    from fabkit.workflows.kit_contents import part_thickness
+
+    kit = kit_of(path)
+    entry = (
+        next((e for e in read_manifest(kit).parts if e.name == path.stem), None) if kit else None
+    )
+    if entry and entry.role in ("layer", "diffuser"):
+        thickness, pitch_mm = part_thickness(path)
+        return thickness, pitch_mm, pitch_mm
+    mesh = entry.compensation.printed(read_stl(path)) if entry else read_stl(path)
+    size, centre = np.ptp(mesh.bounds_mm, axis=0), mesh.bounds_mm.mean(0)
+    pitch_mm = float(size[:2].max()) / SAMPLES_A_SIDE
+    shape = int(size[1] / pitch_mm) + 2, int(size[0] / pitch_mm) + 2
+    thickness = solid_depth(mesh, shape, pitch_mm, (centre[0], centre[1]))
+    return thickness.round(5), pitch_mm, max(TERRACE_MM, 2 * pitch_mm)
+
+
+def _compare(
+    path: Path, part: Path, selection: Selection, unit: str | None, progress: Progress
+) -> tuple[Scan, SurfaceFit, float]:
+    scan, scale = _read(path, selection, unit)
+    thickness, pitch_mm, terrace_mm = _part(part)
+    if scale is None:
+        scale = MM_PER_UNIT[unit := _unit_by_part(scan, thickness)]
+        scan = scan.after(f"heights have no unit: taken as {unit}, which suits the part (--unit)")
+    scan = replace(scan, values=scan.values * scale)
+    with naming(path):
+        fit = compare_surface(scan, thickness, pitch_mm, part_of(progress, 0, 0.4), terrace_mm)
+        if not PLAUSIBLE_GAIN[0] < fit.height_gain < PLAUSIBLE_GAIN[1]:
+            raise FabkitError(
+                f"the relief is {fit.height_gain:.3g} times the design's; check --unit"
+            )
+    if fit.pose.mirrored:
+        scan = scan.after(
+            "the print is mirrored, unless the map was saved with its bottom row first; check "
+            "the part's lettering",
+            warn=True,
+        )
+    return scan, fit, pitch_mm
+
+
 def measure_surface(
     path: str | Path,
     against: str | Path | None = None,
     selection: Selection | None = None,
     *,
     unit: str | None = None,
+    design: Source | None = None,
     predict: bool = True,
     plot: str | Path | None = None,
     force: bool = False,
@@ -129,31 +178,11 @@ def measure_surface(
         scan = read_surface(path, selection, unit)
         figures = _map_figures(scan)
     else:
-        from fabkit.workflows.kit_contents import part_thickness
-
         check_file(part := Path(against))
-        scan, scale = _read(Path(path), selection or Selection(), unit)
-        thickness, pitch_mm = part_thickness(part)
-        if scale is None:
-            scale = MM_PER_UNIT[unit := _unit_by_part(scan, thickness)]
-            scan = scan.after(
-                f"heights have no unit: taken as {unit}, which suits the part (--unit)"
-            )
-        scan = replace(scan, values=scan.values * scale)
-        with naming(path):
-            fit = compare_surface(scan, thickness, pitch_mm, part_of(progress, 0, 0.4))
-            if not PLAUSIBLE_GAIN[0] < fit.height_gain < PLAUSIBLE_GAIN[1]:
-                raise FabkitError(
-                    f"the relief is {fit.height_gain:.3g} times the design's; check --unit"
-                )
-        if fit.pose.mirrored:
-            scan = scan.after(
-                "the print is a mirror image of the design, unless the map was saved with its "
-                "bottom row first; check the part's lettering",
-                warn=True,
-            )
+        scan, fit, pitch_mm = _compare(Path(path), part, selection or Selection(), unit, progress)
         kit, layer = kit_of(part), re.fullmatch(r"layer_(\d+)", part.stem)
-        figures = _map_figures(scan) | _fit_figures(fit, load_design(kit) if kit else None)
+        design = design or kit
+        figures = _map_figures(scan) | _fit_figures(fit, load_design(design) if design else None)
         if predict and kit and layer:
             progress("predicting the image", 0.4)
             figures |= _prediction(kit, int(layer[1]) - 1, fit, pitch_mm)

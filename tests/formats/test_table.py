@@ -40,6 +40,17 @@ def test_files_as_people_save_them_read_alike(tmp_path, form):
     assert table.names == ["x", "y", "p"]
 
 
+@pytest.mark.parametrize("cells", [("19,739", "250,125"), ("1 019,739", "1 250,125")])
+def test_a_column_of_decimal_commas_beside_points_is_not_thousands(tmp_path, cells):
+    table = table_of(tmp_path, "x;p;q\n-3.75;{};1512,5\n-2.5;{};7,25\n".format(*cells))
+    np.testing.assert_allclose(table.values[:, 1] % 1000, [19.739, 250.125])
+
+
+@pytest.mark.parametrize("encoding", ["shift_jis", "gbk", "cp1251", "utf-8-sig"])
+def test_a_title_in_any_script_costs_no_numbers(tmp_path, encoding):
+    np.testing.assert_allclose(table_of(tmp_path, "Скан\n" + CLEAN, encoding).values, VALUES)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 def test_a_row_of_units_joins_the_names(tmp_path, encoding):
     table = table_of(tmp_path, CLEAN.replace("p\n", "p\nµm,µm,dBm\n"), encoding)

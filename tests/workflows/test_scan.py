@@ -82,6 +82,20 @@ TABLES = {
     "R, theta": ("x,y,R (V),theta (deg)", x, y, v, 30 + NOISE[0]),
     "all four": ("x,y,li_x,li_y,r,theta", x, y, 0.6 * v, 0.8 * v, v, 53 + NOISE[0]),
     "field": ("x,y,re,im", x, y, v**0.5 * np.cos(x), v**0.5 * np.sin(x)),
+    "Vx, Vy": ("x,y,Vx,Vy", x, y, 0.6 * v, -0.8 * v),
+    "set and reached": (
+        "x_set,y_set,x_read,y_read,U",
+        x,
+        y,
+        x + NOISE[0] / 99,
+        y + NOISE[1] / 99,
+        v,
+    ),
+    "beam along y": ("x,y,z,P", x, 0 * x + 3, y, v),
+    "unit above": ("Units: dBm\nx,y,value", x, y, 10 * np.log10(v)),
+    "heading too short": ("x (cm),y (cm),signal", x / 10, y / 10, v, 0 * v),
+    "spaced heading": ("X pos (um) Y pos (um) Signal (dBm)", x * 1e3, y * 1e3, 10 * np.log10(v)),
+    "parked first": ("x,y,v", np.append(30.5, x), np.append(-40, y), np.append(0.3, v)),
     "z as the reading": ("x,y,z", x, y, v),
     "bookkeeping": (
         "i,time,x,y,z,temp,ch0",
@@ -110,7 +124,8 @@ TABLES = {
         np.append(v, v) + 0.002 * np.append(NOISE[0], -NOISE[0]),
     ),
     "PyMeasure": (
-        "#Procedure: <Scan>\n#Parameters:\n#\tStep: 1 mm\n#Data:\nX Position (mm),Y Position (mm),Voltage (V)",
+        "#Procedure: <Scan>\n#Parameters:\n#\tStep: 1 mm\n#Data:\n"
+        "X Position (mm),Y Position (mm),Voltage (V)",
         x,
         y,
         v,
@@ -136,7 +151,8 @@ def test_labview_with_decimal_commas(tmp_path):
     rows = "".join(
         f"\t{a:.4f}\t{b:.4f}\t{c:.8f}\n" for a, b, c in zip(x / 10, y / 10, v, strict=True)
     )
-    head = "LabVIEW Measurement\t\nDecimal_Separator\t,\n***End_of_Header***\t\n\t\nChannels\t3\t\t\t\nSamples\t720\t720\t720\t\n"
+    head = "LabVIEW Measurement\t\nDecimal_Separator\t,\n***End_of_Header***\t\n\t\n"
+    head += "Channels\t3\t\t\t\nSamples\t720\t720\t720\t\n"
     head += "Y_Unit_Label\tcm\tcm\tVolts\t\nDelta_X\t1,0\t1,0\t1,0\t\n***End_of_Header***\t\t\t\t\n"
     head += "X_Value\tUntitled\tUntitled 1\tUntitled 2\tComment\n"
     (tmp_path / "a.lvm").write_text(head + rows.replace(".", ","))
@@ -165,6 +181,8 @@ FILES = {
         path, {"X": X + 0 * TRUTH, "Y": Y[:, None] + 0 * TRUTH, "Z": TRUTH}
     ),
     "units.h5": _hdf5,
+    "struct.mat": lambda path: scipy.io.savemat(path, {"s": {"xpos": X, "ypos": Y, "R": TRUTH}}),
+    "lock-in.npz": lambda path: np.savez(path, x=X, y=Y, X=0.6 * TRUTH, Y=0.8 * TRUTH),
 }
 
 
@@ -180,6 +198,21 @@ def test_a_bare_matrix_needs_its_step_and_is_centred(saved):
     scan = read_scan(saved("", TRUTH), ScanOptions(step_mm=2, step_y_mm=0.5))
     np.testing.assert_allclose(scan.values, TRUTH, rtol=1e-6)
     assert (scan.x_mm[0], scan.y_mm[0]) == (-23, 7.25)
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        np.c_[range(len(Y)), TRUTH],
+        np.c_[Y, TRUTH][::-1],
+        np.r_[[X], TRUTH],
+        np.r_[[X], TRUTH][:, ::-1],
+    ],
+    ids=["index", "y rising", "x rising", "x falling"],
+)
+def test_labels_along_one_side_are_not_readings(saved, stored):
+    scan = read_scan(saved("", stored), ScanOptions(step_mm=1))
+    np.testing.assert_allclose(scan.values, TRUTH, rtol=1e-6)
 
 
 def test_a_matrix_stored_as_it_was_scanned_is_turned_round(saved):
@@ -222,12 +255,13 @@ def test_an_ambiguity_names_the_flag_that_settles_it(saved, table, flag, options
     assert scan.step_x_mm == pytest.approx(1)
 
 
-@pytest.mark.parametrize("ending", ["cut", "zero readings", "zero rows"])
+@pytest.mark.parametrize("ending", ["cut", "zero readings", "zero rows", "placeholders"])
 def test_the_rest_of_an_aborted_scan_is_masked(saved, ending):
     done = np.arange(len(v)) < 20 * len(X) + 7
     table = {
         "cut": (x[done], y[done], v[done]),
         "zero readings": (x, y, v * done),
+        "placeholders": (x, y, np.where(done, v, -999)),
         "zero rows": (x * done, y * done, v * done),
     }
     scan = read_scan(saved("x,y,v", *table[ending]))
@@ -249,6 +283,30 @@ def test_spikes_and_dropouts_are_masked_and_clipping_is_counted(saved):
         == 50
     )
     assert load_scan(saved("x,y,v", x, y, np.minimum(v, 0.7))).clipped == (v >= 0.7).sum()
+
+
+@pytest.mark.parametrize(("fault", "value"), [(np.s_[345:351], 30), (np.s_[240:264], 0)])
+def test_a_burst_of_spikes_and_a_line_of_zeros_are_masked_whole(saved, fault, value):
+    readings = v + 0.1 + 0.005 * NOISE[0]
+    readings[fault] = value
+    scan = read_scan(saved("x,y,v", x, y, readings))
+    assert (~scan.measured).sum() == len(readings[fault])
+    assert pearson(scan.values, TRUTH) > 0.999
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_speckle_counts_and_sharp_tilted_edges_are_left_as_they_are(saved, seed):
+    random = np.random.default_rng(seed)
+    bars = (np.cos(0.8 * x + random.uniform(-0.3, 0.3) * y) > 0) & (abs(y) < 5) & (abs(x) < 10)
+    readings = [v * random.exponential(size=len(v)), random.poisson(60 * v), bars, v + NOISE[0] / 9]
+    assert not read_scan(saved("x,y,v", x, y, readings[seed % 4])).warnings
+
+
+@pytest.mark.parametrize("ending", [b"0,7,3.5e-", b"\0" * 99])
+def test_what_a_crash_leaves_at_the_end_is_not_a_reading(saved, ending):
+    path = saved("x,y,v", x, y, v)
+    path.write_bytes(path.read_bytes() + ending)
+    assert_true_picture(read_scan(path))
 
 
 @pytest.mark.parametrize("fast", "xy")

@@ -90,7 +90,7 @@ def _layer_rows(kind: str, folder: Path) -> list[Row]:
 
     np.save(source, layer(kind, LARGE_SIDE))
     large_s, large_mb = _mesh_command(source)
-    large = _measure("fabkit_plate", source, 2)
+    large = _measure("fabkit_plate", source, 3)
     source.with_suffix(".stl").unlink()
     per_pixel = large["seconds"] / ours["seconds"] * (SIDE / LARGE_SIDE) ** 2
     job = f"{kind} {SIDE} x {SIDE} layer to STL"

@@ -173,18 +173,24 @@ def calibrate(
     snug_hole: Annotated[
         float | None, Option(metavar="LABEL", help="The smallest hole that a 3 mm pin enters.")
     ] = None,
+    out: Annotated[
+        Path | None, Option("--out", "-o", metavar="FILE.toml", help="A file for --printer.")
+    ] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Turn the coupon's readings into lines for a design file."""
     from fabkit.fabrication.coupon import printer_calibration
+    from fabkit.formats.atomic import write_text
+    from fabkit.formats.printer_file import printer_toml
 
     settings = printer_calibration(bar, steps or (), snug_hole)
+    if out:
+        write_text(out, printer_toml(settings), force)
     if as_json:
         show(settings, as_json)
     else:
-        typer.echo(
-            "\n".join(["[printer]", *(f"{key} = {value}" for key, value in settings.items())])
-        )
+        typer.echo(printer_toml(settings), nl=False)
 
 
 COMMANDS: list[Callable[..., None]] = [build, mesh, part, calibrate]

@@ -88,10 +88,11 @@ class Holder:
                 f"parts.beam_height_mm: at {wanted:g} mm the plates or the scanning detector "
                 f"would meet the table; make it at least {least:g}"
             )
-        if self.table.is_post and wanted > least + MOST_OWN_RISE_MM:
+        most = max(least, design.printer.limits.build_volume_mm[2] - self.frame.half[1])
+        if self.table.is_post and design.parts.beam_height_mm and wanted > most:
             raise FabkitError(
-                f"parts.beam_height_mm: counts from the post's top, and can be at most "
-                f"{least + MOST_OWN_RISE_MM:g} mm; leave it unset and raise the post"
+                f"parts.beam_height_mm: counts from the post's top, and over {most:g} mm the "
+                "holder is too tall to print; leave it unset and raise the post"
             )
         return wanted
 

@@ -29,13 +29,10 @@ def layer_findings(drawn: Mesh, printer: Printer) -> Findings:
     """For a part whose faces are all level or upright."""
     heights, step = np.unique(drawn.vertices[:, 2]).astype(float), printer.layer_height_mm
     between = heights[np.abs(heights - np.rint(heights / step) * step) > 1e-4]
-    warning = (
-        f"a face at z = {between[-1]:.4g} mm lies between the {step:g} mm print layers, and will "
-        f"print up to {step / 2:g} mm off"
-        if len(between)
-        else ""
-    )
-    return Findings(warnings=[warning] if warning else [])
+    if not len(between):
+        return Findings()
+    place = f"a face at z = {between[-1]:.4g} mm lies between the {step:g} mm print layers"
+    return Findings(warnings=[f"{place}, and will print up to {step / 2:g} mm off"])
 
 
 def _rolled(section: CrossSection, radius_mm: float) -> CrossSection:

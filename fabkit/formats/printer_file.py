@@ -3,11 +3,17 @@
 from pathlib import Path
 from typing import Any
 
+import tomli_w
 from pydantic import ValidationError
 
 from fabkit.core.errors import FabkitError
 from fabkit.core.printer import LIMIT_KEYS, PROFILES, Printer, profile_key
 from fabkit.formats.design_file import read_toml
+
+
+def printer_toml(settings: dict[str, float]) -> str:
+    """A printer file, which is also a table to paste into a design."""
+    return tomli_w.dumps({"printer": settings})
 
 
 def printer_settings(printer: str | Path) -> dict[str, Any]:
@@ -19,7 +25,7 @@ def printer_settings(printer: str | Path) -> dict[str, Any]:
         return unset | {"profile": profile_key(str(printer))}
     values = read_toml(path)
     settings = values["printer"] if isinstance(values.get("printer"), dict) else values
-    if settings.pop("format_version", 1) != 1:
+    if values.pop("format_version", 1) != 1:
         raise FabkitError(f"{path}: written for a newer fabkit; upgrade")
     if set(LIMIT_KEYS) <= set(settings):
         settings.setdefault("profile", path.stem)

@@ -8,7 +8,8 @@ from fabkit.fabrication.catalogue import Part
 from fabkit.fabrication.fit import TRAIN_ROLES, Body
 from fabkit.fabrication.holder import Holder
 from fabkit.fabrication.layout import Layout
-from fabkit.reports.kit_views import exploded_view, height_map_png, side_view
+from fabkit.reports.exploded_view import exploded_view
+from fabkit.reports.kit_views import height_map_png, side_view
 from fabkit.reports.page import render_page
 
 

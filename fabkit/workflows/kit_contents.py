@@ -31,10 +31,9 @@ def _in_kit(stl_path: Path) -> tuple[Entry, Grid] | None:
 def _inside_the_holes(mesh: Mesh) -> tuple[float, float]:
     """Half the lit size of a stencil that is not in a kit: all of it, less a fabkit frame's rim."""
     x, y = np.abs(mesh.bounds_mm[:, :2]).min(0)
-    holes = np.abs(mesh.vertices[:, :2]) - (x - FRAME_HOLES_MM, y - FRAME_HOLES_MM)
-    has_corner_holes = ((holes > 0) & (holes < FRAME_HOLES_MM - 1)).all(
-        1
-    ).sum() >= CORNER_HOLE_VERTICES
+    from_edges = (x, y) - np.abs(mesh.vertices[:, :2])
+    in_corners = ((from_edges > 1) & (from_edges < FRAME_HOLES_MM)).all(1)
+    has_corner_holes = in_corners.sum() >= CORNER_HOLE_VERTICES
     return (x - FRAME_HOLES_MM, y - FRAME_HOLES_MM) if has_corner_holes else (x, y)
 
 

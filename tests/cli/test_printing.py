@@ -64,9 +64,9 @@ def test_mesh_adds_the_base_snaps_and_keeps_earlier_files(fabkit_cli, tmp_path):
 
 
 def test_calibration_reaches_a_bare_plate(fabkit_cli, tmp_path):
-    lines = fabkit_cli("calibrate", "--bar", 98, "--steps", 0.7, 1.7, 2.7, 3.7, 4.7).out
+    readings = "--bar", 98, "--steps", 0.7, 1.7, 2.7, 3.7, 4.7
+    lines = fabkit_cli("calibrate", *readings, "-o", "mine.toml").out
     assert tomllib.loads(lines)["printer"] == {"xy_scale": 0.98, "z_scale": 1, "z_offset_mm": 0.3}
-    (tmp_path / "mine.toml").write_text(lines)
     np.save("map.npy", np.ones((2, 2)))
     options = "--unit", "mm", "--pitch", 4.9, "--base", 0, "--printer", "mine.toml"
     fabkit_cli("mesh", "map.npy", *options, "-o", "a.stl")

@@ -1,8 +1,23 @@
 """Choosing where to compute."""
 
+import ctypes
+import platform
+from functools import cache
+
 import torch
 
 from fabkit.core.errors import FabkitError
+
+TRIM_THRESHOLD, MMAP_THRESHOLD = -1, -3
+
+
+@cache
+def keep_freed_memory() -> None:
+    """glibc hands freed fields back to the system, and refetching them costs a tenth of a step."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(TRIM_THRESHOLD, 2**28)
+        mallopt(MMAP_THRESHOLD, 2**25)
 
 
 def pick_device(name: str = "auto") -> str:

@@ -9,8 +9,8 @@ from fabkit.core.design import Design
 from fabkit.core.errors import FabkitError
 from fabkit.core.grid import centres_mm
 from fabkit.optics.free_space import diffract
+from fabkit.optics.intensity import intensity_of
 from fabkit.optics.kernels import turn
-from fabkit.optics.march import intensity_of
 
 FOCAL_WAVELENGTHS, PUPIL_RADIUS_WAVELENGTHS = 145.6, 52.0
 

@@ -1,12 +1,7 @@
-"""Layers as solid plates, by the wave propagation method.
+"""Layers as solid plates: air, a flat face, the base, and terraced relief in depth."""
 
-The relief is cut into slices. The light crosses each slice once as resin and once as air, and
-every point keeps the result for what is really there.
-"""
-
-import cmath
 import math
-from collections.abc import Iterator
+import operator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,8 +12,9 @@ from torch.nn.functional import avg_pool2d
 from fabkit.core.design import Design
 from fabkit.core.deviations import Deviations
 from fabkit.core.errors import FabkitError
-from fabkit.optics.kernels import PlaneWaves, Shape, advance, linear_transfer, turn
-from fabkit.optics.march import Step, intensity_of, march
+from fabkit.optics.intensity import intensity_of
+from fabkit.optics.kernels import PlaneWaves, Shape, advance, linear_transfer
+from fabkit.optics.relief import Slices, cross_relief
 from fabkit.optics.window import fit, padded_window, resample_spectrum
 
 MAX_SAMPLES = 6000**2
@@ -92,10 +88,10 @@ class PrintedModel:
         placed = [face + move for face, move in zip(design.flat_faces_mm, moves, strict=True)]
         self._faces_mm = [] if bare else placed
         self._low, high = range_mm or (design.plates.base_mm, design.max_thickness_mm)
-        self._slices = max(
+        self._slice_count = max(
             1, math.ceil((high - self._low) / design.wave_mm * fidelity.slices_per_wave)
         )
-        self._slice_mm = max(high - self._low, 1e-6) / self._slices
+        self._slice_mm = max(high - self._low, 1e-6) / self._slice_count
         self._build_kernels()
 
     def _build_kernels(self) -> None:
@@ -103,15 +99,19 @@ class PrintedModel:
         index = self.design.material.complex_index + errors.index
         self._in_air, in_resin = waves.kz(1), waves.kz(index)
         crossed = self._slice_mm * (1 + errors.height_scale)
-        self._delay = waves.k * (index - 1) * crossed
         scale = 1 / math.prod(waves.shape)
-        self._media = [advance(kz, crossed) * scale for kz in (self._in_air, in_resin)]
+        air, resin = (advance(kz, crossed) * scale for kz in (self._in_air, in_resin))
+        places = torch.arange(math.prod(self.shape), device=waves.device).view(self.shape)
+        down, across = self._factors
+        samples = places[::down, ::across].flatten(), places[:down, :across].reshape(-1, 1)
+        delay = waves.k * (index - 1) * crossed
+        self._slices = Slices(self._slice_count, air, resin, delay, *samples)
         self._base = advance(in_resin, self._low)
         if self.fidelity.reflections:
             # Fresnel: every wave at the flat face, and normal incidence on the terraces.
             both = self._in_air / (self._in_air + in_resin + 1e-12) * (4 * index / (1 + index))
             self._base *= both / intensity_of(both).clamp(min=1).sqrt()
-        self._depth_mm = self._low + self._slices * crossed
+        self._depth_mm = self._low + self._slice_count * crossed
 
     def _gap(self, number: int, start_mm: float) -> torch.Tensor:
         """Across the air to the plate of this number and through its base, or to the detector."""
@@ -150,35 +150,14 @@ class PrintedModel:
         far = linear_transfer(waves.shape, waves.pitch_mm, wavelength, whole).to(waves.device)
         return far * advance(self._in_air, distance_mm - whole)
 
-    def _refine(self, maps: torch.Tensor) -> torch.Tensor:
-        """Repeat columns to match the samples. `march` repeats the rows at no cost."""
-        factor = self._factors[1]
-        return torch.stack([maps] * factor, -1).flatten(-2) if factor > 1 else maps
-
-    def _steps(self, thickness_mm: torch.Tensor) -> Iterator[Step]:
-        level = (fit(thickness_mm, self.window, self._low) - self._low) / self._slice_mm
-        cut = level.detach().floor().clamp(0, self._slices - 1)
-        fill = level - cut
-        # In the slice that a terrace cuts, both results are brought to the terrace's own delay.
-        delayed = turn(fill * self._delay.real)
-        fading = (fill * -self._delay.imag).exp()
-        air = self._refine(delayed * (fading * (1 - fill)))
-        resin = self._refine(delayed * (fading * fill) * cmath.exp(-1j * self._delay))
-        cut = self._refine(cut)
-        passed = torch.zeros_like(air.detach())
-        for number in range(self._slices):
-            reached = (cut <= number).to(air.dtype)
-            here = reached - passed
-            weights = [passed.addcmul(here, air), (1 - reached).addcmul(here, resin)]
-            if number == 0 and any(map(int.__gt__, self.window, thickness_mm.shape[-2:])):
-                shape = (thickness_mm.shape[-2], thickness_mm.shape[-1])
-                opening = self._refine(fit(cut.new_ones(shape), self.window))
-                weights = [weight * opening for weight in weights]
-            yield self._media, weights
-            passed = reached
-
     def _relief(self, spectrum: torch.Tensor, thickness_mm: torch.Tensor) -> torch.Tensor:
-        leaving = march(spectrum, self._steps(thickness_mm))
+        level = (fit(thickness_mm, self.window, self._low) - self._low) / self._slice_mm
+        opening = None
+        if any(map(operator.lt, thickness_mm.shape, self.window)):
+            down, across = self._factors
+            pixels = fit(spectrum.new_ones(thickness_mm.shape), self.window)
+            opening = pixels.repeat_interleave(across, 1).repeat_interleave(down, 0)
+        leaving = cross_relief(spectrum, level, self._slices, opening)
         if not self.fidelity.passive:
             return leaving
         allowed = _power(spectrum) / _power(leaving).clamp(min=1e-30)
@@ -198,7 +177,8 @@ class PrintedModel:
         """
         gaps = self._gaps
         if diffusers_mm is not None:
-            spectrum = self._relief(spectrum * self._base, diffusers_mm)
+            pairs = zip((spectrum * self._base).split(1), diffusers_mm, strict=True)
+            spectrum = torch.cat([self._relief(*pair) for pair in pairs])
             gaps = [self._from_printed_diffuser, *gaps[1:]]
         turns = self._deviations.rotation_deg or (0.0,) * len(self._faces_mm)
         facing = 0.0

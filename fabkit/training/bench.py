@@ -11,10 +11,11 @@ from fabkit.core.deviations import Deviations
 from fabkit.core.diffusers import smoothing_matrix, white_noise
 from fabkit.core.progress import Progress, silent
 from fabkit.fabrication.heights import diffuser_thickness
+from fabkit.optics.devices import keep_freed_memory
 from fabkit.optics.free_space import diffract
+from fabkit.optics.intensity import intensity_of
 from fabkit.optics.kernels import Shape, turn
 from fabkit.optics.lens import lens_images
-from fabkit.optics.march import intensity_of
 from fabkit.optics.printed import FINE, Fidelity, PrintedModel
 from fabkit.optics.thin import ThinModel
 from fabkit.optics.window import fit
@@ -40,6 +41,7 @@ class Bench:
         range_mm: tuple[float, float] | None = None,
         device: str = "cpu",
     ):
+        keep_freed_memory()
         self.design, self.model, self.device = design, model, device
         self._fidelity, self._window, self._range_mm = fidelity, window, range_mm
         grid = design.grid
@@ -136,8 +138,7 @@ class Bench:
         """One image over the whole aperture for each object and its diffuser."""
         maps = fit(self.tensor(layers), self.shape)
         images = np.empty(amplitudes.shape, np.float32)
-        # Building a plate's slices costs as much as one field's trip, so fields go in company.
-        size = max(self.batch_size, 4)
+        size = self.batch_size
         for kind in dict.fromkeys(map(type, diffusers)):
             alike = [n for n, diffuser in enumerate(diffusers) if type(diffuser) is kind]
             for start in range(0, len(alike), size):

@@ -174,7 +174,8 @@ class Trainer:
 
     def _note(self, pcc: float, efficiency: float) -> None:
         state = self.state
-        state.recent_light += LIGHT_MEMORY * (efficiency / self._floor + 1e-6 - state.recent_light)
+        floor = self._floor * self.stages[state.stage].light_margin
+        state.recent_light += LIGHT_MEMORY * (efficiency / floor + 1e-6 - state.recent_light)
         drift = math.exp(LIGHT_DRIFT * np.clip(1 - state.recent_light, -0.5, 0.5))
         state.light_weight = float(np.clip(state.light_weight * drift, *LIGHT_WEIGHTS))
         count, pccs, lights = state.sums

@@ -29,6 +29,8 @@ class Stage:
     """Roughly, beside the recipe's other stages. It turns shares of time into shares of steps."""
     trial_steps: int | None = None
     """Given, the stage tries one start after another for this long, and keeps the best."""
+    light_margin: float = 1
+    """How much more efficiency the stage's model reads than the fine one."""
     finishing: bool = False
     """Train under the design's tolerances, and end on whole print layers."""
 
@@ -45,7 +47,9 @@ def plan_stages(design: Design, from_layers: bool) -> list[Stage]:
         rates = {"cell": 0.008, "zones": 0.008, "pixels": 0.008}
         refine = Stage("refining", 0.7, rates, lit, 4, step_cost=3)
         return [replace(refine, share=1)] if from_layers else [search, refine]
-    search = Stage("searching", 0.3, {"cell": 0.1}, tight, 1, SEARCHING, trial_steps=400)
+    search = Stage(
+        "searching", 0.3, {"cell": 0.07}, tight, 1, SEARCHING, trial_steps=500, light_margin=1.3
+    )
     rates = {"cell": 0.02, "zones": 0.01}
     refine = Stage("refining", 0.7, rates, tight, 1, step_cost=7, finishing=True)
     if from_layers:

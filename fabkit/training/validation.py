@@ -27,7 +27,7 @@ class Validation:
         """Mean PCC and efficiency."""
         bench = self._lesson.bench
         maps = layers.maps(bench.shape, snapped=True)
-        sums, size = maps.new_zeros(2), max(bench.batch_size, 4)
+        sums, size = maps.new_zeros(2), bench.batch_size
         for start in range(0, len(self._seeds), size):
             some = slice(start, start + size)
             _, *figures = self._lesson.measure(

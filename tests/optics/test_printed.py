@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,8 +7,10 @@ import torch
 
 import fabkit
 from fabkit import Deviations
-from fabkit.optics.march import intensity_of, march
+from fabkit.optics.intensity import intensity_of
 from fabkit.optics.printed import COARSE, FINE, MEDIUM, PrintedModel
+from fabkit.optics.relief import Slices, cross_relief
+from fabkit.optics.thin import ThinModel
 
 
 def overlap(a, b):
@@ -115,23 +118,22 @@ def test_errors_of_spacing_and_index_equal_a_design_made_so(small_design):
     assert (found - wanted).norm() < 0.01 * wanted.norm()
 
 
-def test_marching_has_the_gradient_of_finite_differences():
+def test_a_relief_has_the_gradient_of_finite_differences():
     torch.manual_seed(0)
-
-    def random(*shape):
-        return torch.randn(*shape, dtype=torch.complex128)
-
-    media = [random(4, 6), random(4, 6)]
-
-    def image(spectrum, *weights):
-        return intensity_of(march(spectrum, [(media, weights[:2]), (media, weights[2:])]))
-
-    inputs = [random(2, 4, 6), *(random(2, 6) for _ in range(4))]
-    assert torch.autograd.gradcheck(image, [one.requires_grad_() for one in inputs], fast_mode=True)
+    air, resin, *spectra = torch.randn(4, 4, 6, dtype=torch.complex128) / 10
+    places = torch.arange(24).view(4, 6)
+    samples = places[::2, ::2].flatten(), places[:2, :2].reshape(-1, 1)
+    slices, opening = Slices(3, air, resin, 0.4 + 0.1j, *samples), (places % 5 > 0).to(air.dtype)
+    inputs = [torch.stack(spectra), 3 * torch.rand(2, 3, dtype=torch.float64)]
+    assert torch.autograd.gradcheck(
+        lambda *both: intensity_of(cross_relief(*both, slices, opening)),
+        [one.requires_grad_() for one in inputs],
+    )
 
 
-def test_thickness_has_the_gradient_of_finite_differences(small_design):
-    model, field = PrintedModel(small_design, MEDIUM), blob(small_design)
+@pytest.mark.parametrize("kind", [partial(PrintedModel, fidelity=MEDIUM), ThinModel])
+def test_layers_have_the_gradient_of_finite_differences(small_design, kind):
+    model, field = kind(small_design), torch.cat([blob(small_design), blob(small_design, 5)])
     plates, weight = hills(small_design).requires_grad_(), hills(small_design, 9)[0] - 1.15
     (model(field, plates) * weight).sum().backward()
     step = 1e-3 * plates.grad / plates.grad.abs().max()

@@ -43,7 +43,7 @@ def _foreign_line(values: np.ndarray) -> bool:
     first, second, third = values[:3].astype(float)
     if len(first) < 4 or not _stands_apart(first, second):
         return False
-    if counts_from_start(first) and (values[1:] % 1 > 0).any():
+    if counts_from_start(first) and (values[1:] > np.floor(values[1:])).any():
         return True
     steps, known = np.diff(first), np.isfinite(second + third)
     exact = len(first) > 7 and np.ptp(steps) < 0.05 * abs(steps.mean())
@@ -80,9 +80,28 @@ def table_matrix(table: Table) -> Matrix:
     start = min(filled[0], max(table.text_columns, default=-1) + 1) if filled[0] > 1 else filled[0]
     end = filled[-1] + 1 if table.text_columns else None
     values, names = table.values[:, start:end], table.names[start:end]
-    if len(names) < 3 or not any(names) or len(values) < 2:
-        return split_labels(values)
-    return _headed_matrix(table, values, names)
+    if len(names) >= 3 and any(names) and len(values) >= 2:
+        return _headed_matrix(table, values, names)
+    matrix = split_labels(values)
+    return Matrix(_with_empty_rows(table, values)) if matrix.values is values else matrix
+
+
+def _with_empty_rows(table: Table, values: np.ndarray) -> np.ndarray:
+    """Rows of bare separators are a spreadsheet's padding, or else rows that weren't measured.
+
+    They are the second if they square the matrix, or lie beside a row that is partly empty.
+    """
+    if not table.empty_rows or table.text_columns:
+        return values
+    lines = np.union1d(table.lines, list(table.empty_rows))
+    width = max(table.empty_rows.values())
+    holed = table.lines[np.isnan(values).any(1)].tolist()
+    partly = any(line + side in table.empty_rows for line in holed for side in (-1, 1))
+    if not (partly or len(lines) == width == values.shape[1]) or width < table.values.shape[1]:
+        return values
+    whole = np.full((len(lines), width), np.nan)
+    whole[np.searchsorted(lines, table.lines), : table.values.shape[1]] = table.values
+    return whole
 
 
 def _headed_matrix(table: Table, values: np.ndarray, names: list[str]) -> Matrix:

@@ -104,14 +104,7 @@ def _text_readings(table: Table, selection: Selection, log: Log) -> Readings:
             f"not a 2-D scan: its {rows} rows of {list_columns(table)} hold no x and y on a grid "
             "with a reading beside them; if they do, name the columns with --x, --y and --value"
         )
-    matrix = table_matrix(table)
-    if any(line.startswith('"Vertical"') for line in table.preamble):
-        # Keyence leaves unmeasured cells empty, so an empty line is a row all the same.
-        values = np.full((np.ptp(table.lines) + 1, matrix.values.shape[1]), np.nan)
-        if len(matrix.values) == rows and len(values) < 2 * rows - 1:
-            values[table.lines - table.lines[0]] = matrix.values
-            matrix = replace(matrix, values=values)
-    return matrix_readings(matrix, table.preamble, selection, log)
+    return matrix_readings(table_matrix(table), table.preamble, selection, log)
 
 
 def write_scan(path: str | Path, scan: Scan, note: str = "", force: bool = False) -> None:

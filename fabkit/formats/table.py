@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +20,11 @@ from fabkit.formats.text import (
     to_number,
 )
 
-MAX_COLUMNS = 20_000
+MAX_COLUMNS, MAX_CELLS, FEW_COLUMNS = 20_000, 100_000_000, 4
 MAX_PREAMBLE_LINES = 5_000
 HEAD_CHARACTERS = 2_000_000
 _COMPLEX = re.compile(r"\(?[-+]?[\d.]+(e[-+]?\d+)?\s*[-+]\s*[\d.]+(e[-+]?\d+)?[ij]\)?", re.I)
+_UNLIKE_A_ROW = re.compile(r"\n(?! *[-+]?[\d.,]++(?:[eE][-+]?\d+)?(?:[,;\t]| +[-+\d]))(.+)")
 _CUT_NUMBER = re.compile(r"(?<=[\s,;])(?:[-+]?\d+(?:[.]\d*)?e[-+]?|[-+])\Z", re.I)
 
 
@@ -42,6 +43,8 @@ class Table:
     """The first cell of each column that holds text."""
     notes: dict[int, str] = field(default_factory=dict)
     """Lines of text among and below the rows, by line number."""
+    empty_rows: dict[int, int] = field(default_factory=dict)
+    """In a wide table, how many cells each line of bare separators has, by line number."""
 
     def label(self, column: int) -> str:
         return f"'{self.names[column]}'" if self.names[column] else f"column {column + 1}"
@@ -102,21 +105,68 @@ def parse_table(text: str, source: str) -> Table | None:
     start = first_row(head, layout) if layout else None
     if layout is None or start is None:
         return None
-    if layout.width > MAX_COLUMNS:
-        raise FabkitError(f"{source}: over the limit of {MAX_COLUMNS:,} columns")
+    _check_size(source, 1, layout.width)
     preamble = head[:start]
     body = text[sum(map(len, preamble)) + start :]
     notes: dict[int, str] = {}
-    values, rows = _parse_clean(body, layout) or _parse_untidy(
-        body, layout, preamble, source, notes
-    )
+    if not (parsed := _parse_clean(body, layout)):
+        body, notes = _without_notes(body, layout, preamble)
+        parsed = _parse_clean(body, layout) if notes else None
+    values, rows = parsed or _parse_untidy(body, layout, start + 1, source)
     if not len(rows):
         return None
     width = values.shape[1]
     names = (column_names(preamble, layout) + [""] * width)[:width]
     first = split_cells(head[start], layout.separator) + [""] * width
     text_columns = {column: first[column] for column in sorted(layout.text_columns)}
-    return Table(source, names, values, rows + start + 1, preamble, text_columns, notes)
+    is_wide = width > FEW_COLUMNS and len(rows) < MAX_COLUMNS
+    table = Table(source, names, values, rows + start + 1, preamble, text_columns, notes)
+    return (
+        replace(table, empty_rows=_empty_rows(text, start, layout.separator)) if is_wide else table
+    )
+
+
+def _check_size(source: str, rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise FabkitError(
+            f"{source}: over the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
+        )
+
+
+def _empty_rows(text: str, start: int, separator: str) -> dict[int, int]:
+    """Those that set off a title from the table don't count."""
+    lines = text.split("\n")
+    empty = [not line.strip(separator + '" ') for line in lines]
+    first = 0 if all(empty[:start]) else start
+    if any(
+        line.startswith('"Vertical"') for line in lines[:start]
+    ):  # Keyence's header ends in text
+        first = start - empty[start - 1 :: -1].index(False)
+    return {
+        row + 1: line.count(separator) + 1
+        for row, line in enumerate(lines)
+        if row >= first and empty[row] and separator in line.strip(" ")
+    }
+
+
+def _without_notes(body: str, layout: Layout, preamble: list[str]) -> tuple[str, dict[int, str]]:
+    """Blank the comments, remarks and repeated headings among the rows."""
+    headings = {cells[0] for line in preamble if (cells := split_cells(line, layout.separator))}
+    wanted = layout.width - len(layout.text_columns | layout.blank_columns)
+    notes: dict[int, str] = {}
+    body, kept, line_number, done = "\n" + body, [], len(preamble), 0
+    for found in _UNLIKE_A_ROW.finditer(body):
+        cells = split_cells(line := found[1], layout.separator)
+        wordy = bool(cells) and not is_missing(cells[0]) and not is_number(cells[0])
+        if is_comment(line) or (
+            wordy
+            and not layout.holds_data(cells)
+            and (cells[0] in headings or sum(map(is_number, cells)) < max(2, wanted - 1))
+        ):
+            kept.append(body[done : found.start(1)])
+            line_number += kept[-1].count("\n")
+            notes[line_number], done = line, found.end()
+    return "".join([*kept, body[done:]])[1:], notes
 
 
 def _parse_clean(body: str, layout: Layout) -> tuple[np.ndarray, np.ndarray] | None:
@@ -160,27 +210,12 @@ def _parse_clean(body: str, layout: Layout) -> tuple[np.ndarray, np.ndarray] | N
 
 
 def _parse_untidy(
-    body: str, layout: Layout, preamble: list[str], source: str, notes: dict[int, str]
+    body: str, layout: Layout, first_line: int, source: str
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Cell by cell: passes over notes between the rows, and names the cell that is at fault."""
-    headings = {cells[0] for line in preamble if (cells := split_cells(line, layout.separator))}
-    headings = {cell for cell in headings if not is_missing(cell) and not is_number(cell)}
-    wanted = layout.width - len(layout.text_columns | layout.blank_columns)
-    table, rows, first_line = [], [], len(preamble) + 1
-    for row, line in enumerate(body.split("\n")):
-        cells = split_cells(line, layout.separator)
-        if not cells:
-            continue
-        wordy = not is_missing(cells[0]) and not is_number(cells[0])
-        if is_comment(line) or (
-            wordy
-            and not layout.holds_data(cells)
-            and (cells[0] in headings or sum(map(is_number, cells)) < max(2, wanted - 1))
-        ):
-            notes[row + first_line] = line
-            continue
-        table.append(cells)
-        rows.append(row)
+    """Cell by cell: reads every spelling of a number, and names the cell that is at fault."""
+    split = (split_cells(line, layout.separator) for line in body.split("\n"))
+    found = {row: cells for row, cells in enumerate(split) if cells}
+    rows, table = list(found), list(found.values())
     width = max([layout.width, *(_numeric_width(cells, layout) for cells in table)])
     if width > layout.width and not layout.blank_columns and len(table) > 2:
         longer = [row for row, cells in zip(rows, table, strict=True) if len(cells) >= width]
@@ -189,8 +224,7 @@ def _parse_untidy(
                 f"{source}: line {longer[0] + first_line} has {width} cells where the others have "
                 f"{layout.width}; mend or remove it"
             )
-    if width > MAX_COLUMNS:
-        raise FabkitError(f"{source}: over the limit of {MAX_COLUMNS:,} columns")
+    _check_size(source, len(table), width)
     values = np.full((len(table), width), np.nan)
     lines = np.array(rows, int) + first_line
     for column in set(range(width)) - layout.text_columns:

@@ -23,6 +23,8 @@ class Calibration:
     @classmethod
     def from_table(cls, attenuation_db: np.ndarray, reading: np.ndarray, unit: str = "") -> Self:
         """Repeats are averaged. Either slope will do, and rows lost in the floor are left out."""
+        if np.abs(reading).max() > 1e30:
+            raise FabkitError("a reading is over 1e30, which marks an overload; remove its row")
         levels, which = np.unique(attenuation_db, return_inverse=True)
         means = np.bincount(which, reading) / np.bincount(which)
         if len(levels) < 2 or means[0] == means[-1] or np.ptp(levels) > 300:

@@ -13,10 +13,11 @@ def deviation_of_sum(terms: np.ndarray) -> np.ndarray:
 
     It is the scatter of sums over every block of the picture (Bartlett's estimator).
     """
-    for axis in (-2, -1):
-        width = max(1, terms.shape[axis] // BLOCKS_A_SIDE)
-        starts = np.arange(1 - width, terms.shape[axis])
-        offsets = np.arange(terms.shape[axis]) - starts[:, None]
-        blocks = ((offsets >= 0) & (offsets < width)) / np.sqrt(width)
-        terms = blocks @ terms if axis == -2 else terms @ blocks.T
+    for _ in range(2):
+        count = terms.shape[-1]
+        width = max(1, count // BLOCKS_A_SIDE)
+        running = np.concatenate([np.zeros((*terms.shape[:-1], 1)), terms.cumsum(-1)], -1)
+        ends = np.arange(1, count + width)
+        blocks = running[..., np.minimum(ends, count)] - running[..., np.maximum(ends - width, 0)]
+        terms = blocks.swapaxes(-1, -2) / np.sqrt(width)
     return FEW_BLOCKS_FACTOR * np.sqrt((terms**2).sum((-2, -1)))

@@ -40,6 +40,11 @@ def test_files_as_people_save_them_read_alike(tmp_path, form):
     assert table.names == ["x", "y", "p"]
 
 
+def test_notes_among_the_rows_keep_their_line_numbers(tmp_path):
+    table = table_of(tmp_path, CLEAN.replace("125\n", "125\nz = 5 mm\n\n") + "End")
+    assert (table.lines.tolist(), table.notes) == ([2, 3, 6, 7], {4: "z = 5 mm", 8: "End"})
+
+
 @pytest.mark.parametrize("cells", [("19,739", "250,125"), ("1 019,739", "1 250,125")])
 def test_a_column_of_decimal_commas_beside_points_is_not_thousands(tmp_path, cells):
     table = table_of(tmp_path, "x;p;q\n-3.75;{};1512,5\n-2.5;{};7,25\n".format(*cells))
@@ -65,6 +70,7 @@ def test_a_row_of_units_joins_the_names(tmp_path, encoding):
         (CLEAN.replace("1234.25", "OVER"), "line 2, column 3"),
         (CLEAN.replace("0.125", "0,125"), "line 3 has 4 cells"),
         ("1\t2\t1,234\n2\t2\t987\n3\t2\t5\n", "decimals or thousands"),
+        pytest.param("1,2,3\n" * 9000 + ("1," * 19_000 + "\n") * 2, "over the limit", id="ragged"),
         ("x,y,p\n", "no rows"),
         ("\0\1\2" * 50, "binary"),
     ],

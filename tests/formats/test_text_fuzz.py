@@ -15,6 +15,7 @@ from fabkit.workflows.material import measure_material
 from fabkit.workflows.measure import inspect_scan, measure_pcc, measure_period
 
 ROUNDS = int(os.environ.get("FABKIT_FUZZ_ROUNDS", 60))
+ONCE_FAILED = (139, 1248)
 GRID = np.random.default_rng(0).random((9, 9)).round(3)
 TABLE = "x (mm),y (mm),power\n" + "".join(f"{c},{r},{v}\n" for (r, c), v in np.ndenumerate(GRID))
 MATRIX = (
@@ -76,7 +77,7 @@ def test_mangled_files_never_crash(tmp_path, kind):
     path = tmp_path / "file.csv"
     path.write_text(text, "utf-8")
     reader(path)
-    for seed in range(ROUNDS):
+    for seed in (*ONCE_FAILED, *range(ROUNDS)):
         path.write_text(mangled(text, seed), "utf-8")
         with contextlib.suppress(FabkitError):
             reader(path)

@@ -215,6 +215,14 @@ def test_labels_along_one_side_are_not_readings(saved, stored):
     np.testing.assert_allclose(scan.values, TRUTH, rtol=1e-6)
 
 
+@pytest.mark.parametrize("unmeasured", [np.s_[:70], np.s_[500:], np.s_[96:130]])
+def test_empty_rows_of_an_aborted_matrix_keep_it_centred(tmp_path, unmeasured):
+    values = TRUTH.copy()
+    values.ravel()[unmeasured] = np.nan
+    pd.DataFrame(values).to_csv(tmp_path / "scan.csv", header=False, index=False)
+    np.testing.assert_allclose(read_scan(tmp_path / "scan.csv", ScanOptions(1)).values, values)
+
+
 def test_a_matrix_stored_as_it_was_scanned_is_turned_round(saved):
     stored = TRUTH.copy()
     stored[1::2] = TRUTH[1::2, ::-1]

@@ -14,8 +14,11 @@ from fabkit.fabrication.solids import block, mesh_of, translation
 from fabkit.fabrication.soundness import solid_faults
 
 DESIGN = fabkit.Design()
-SLAB = block((0, 0, 0), (10, 10, 5))
 CUBE = mesh_of(block((0, 0, 0), (1, 1, 1)))
+
+
+def slab():
+    return block((0, 0, 0), (10, 10, 5))
 
 
 def two_cubes(*offset):
@@ -39,6 +42,7 @@ def test_unsound_meshes_are_named(mesh, fault):
     assert not solid_faults(CUBE)
 
 
+# Solids are made inside the tests, since manifold3d reports those alive at exit as leaks.
 def findings_for(solid):
     return inspect_part(mesh_of(solid), "spacer", Compensation(), lay_out(DESIGN).frame)[0]
 
@@ -46,28 +50,28 @@ def findings_for(solid):
 @pytest.mark.parametrize(
     ("solid", "fault"),
     [
-        (block((0, 0, 0), (150, 10, 5)), "150 x 10 x 5 mm is too large"),
-        (SLAB + block((2, 4, 0), (8, 4.1, 8)), "a wall at (5, 4.05, 6.5) mm is thinner"),
-        (SLAB - block((4, -1, 0.1), (6, 11, 6)), "0.1 mm thick at"),
-        (SLAB - block((4, 4, 2), (6, 6, 3)), "sealed cavities"),
+        (lambda: block((0, 0, 0), (150, 10, 5)), "150 x 10 x 5 mm is too large"),
+        (lambda: slab() + block((2, 4, 0), (8, 4.1, 8)), "a wall at (5, 4.05, 6.5) mm is thinner"),
+        (lambda: slab() - block((4, -1, 0.1), (6, 11, 6)), "0.1 mm thick at"),
+        (lambda: slab() - block((4, 4, 2), (6, 6, 3)), "sealed cavities"),
     ],
 )
 def test_what_cannot_print_is_a_fault(solid, fault):
-    assert fault in findings_for(solid).faults[0]
+    assert fault in findings_for(solid()).faults[0]
 
 
 @pytest.mark.parametrize(
     ("solid", "warning"),
     [
-        (SLAB - block((4, 4, -1), (4.3, 4.3, 6)), "may fill"),
-        (SLAB - block((2, 2, 1), (8, 8, 6)), "no drain"),
-        (block((0, 0, 0), (10, 10, 1.025)), "between the 0.05 mm print layers"),
+        (lambda: slab() - block((4, 4, -1), (4.3, 4.3, 6)), "may fill"),
+        (lambda: slab() - block((2, 2, 1), (8, 8, 6)), "no drain"),
+        (lambda: block((0, 0, 0), (10, 10, 1.025)), "between the 0.05 mm print layers"),
     ],
 )
 def test_what_may_print_badly_is_a_warning(solid, warning):
-    found = findings_for(solid)
+    found = findings_for(solid())
     assert not found.faults and warning in found.warnings[0]
-    assert not findings_for(SLAB).warnings
+    assert not findings_for(slab()).warnings
 
 
 def test_pits_and_pillars_are_counted_against_the_printers_limits():
@@ -86,14 +90,14 @@ def plain_plate(name, role, z):
 @pytest.mark.parametrize(
     ("other", "fault"),
     [
-        (plain_plate("b", "layer", 1.5), "a and b overlap"),
-        (plain_plate("b", "layer", 2.1), "a is 0.100 mm too short to meet b"),
-        (plain_plate("b", "spacer", 2), "b is in the way of the beam"),
-        (plain_plate("b", "holder", 20), "b is in the way of the scan"),
-        (plain_plate("b", "layer", 2), "a also fits turned by 180 degrees"),
+        (lambda: plain_plate("b", "layer", 1.5), "a and b overlap"),
+        (lambda: plain_plate("b", "layer", 2.1), "a is 0.100 mm too short to meet b"),
+        (lambda: plain_plate("b", "spacer", 2), "b is in the way of the beam"),
+        (lambda: plain_plate("b", "holder", 20), "b is in the way of the scan"),
+        (lambda: plain_plate("b", "layer", 2), "a also fits turned by 180 degrees"),
     ],
 )
 def test_misfits_are_found(other, fault):
     assert any(
-        fault in found for found in fit_faults([plain_plate("a", "layer", 0), other], DESIGN)
+        fault in found for found in fit_faults([plain_plate("a", "layer", 0), other()], DESIGN)
     )

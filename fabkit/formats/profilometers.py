@@ -58,10 +58,9 @@ def _x3p(path: Path) -> HeightMap:
             raise FabkitError(
                 f"{path}: a point cloud or several layers; export one gridded surface"
             )
-        count, kind = shape[0] * shape[1], np.dtype(X3P_TYPES[text("CZ/DataType") or "D"])
-        heights: np.ndarray
+        count, kind = shape[0] * shape[1], X3P_TYPES[text("CZ/DataType") or "D"]
         if link := text("PointDataLink"):
-            heights = np.frombuffer(member(link, count * kind.itemsize), kind).astype(float)
+            heights = np.frombuffer(member(link, count * 8), kind, count).astype(float)
         else:
             heights = np.array([float(d.text or "nan") for d in root.iterfind(".//{*}Datum")])
         if link := text("ValidPointsLink"):

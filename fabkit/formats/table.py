@@ -24,7 +24,9 @@ MAX_COLUMNS, MAX_CELLS, FEW_COLUMNS = 20_000, 100_000_000, 4
 MAX_PREAMBLE_LINES = 5_000
 HEAD_CHARACTERS = 2_000_000
 _COMPLEX = re.compile(r"\(?[-+]?[\d.]+(e[-+]?\d+)?\s*[-+]\s*[\d.]+(e[-+]?\d+)?[ij]\)?", re.I)
-_UNLIKE_A_ROW = re.compile(r"\n(?! *[-+]?[\d.,]++(?:[eE][-+]?\d+)?(?:[,;\t]| +[-+\d]))(.+)")
+_UNLIKE_A_ROW = re.compile(
+    r"\n(?! *[-+]?[\d.]++(?:,\d++)?(?:[eE][-+]?\d+)?(?:[,;\t]| +[-+\d]))(.+)"
+)
 _CUT_NUMBER = re.compile(r"(?<=[\s,;])(?:[-+]?\d+(?:[.]\d*)?e[-+]?|[-+])\Z", re.I)
 
 

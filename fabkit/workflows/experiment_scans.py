@@ -98,8 +98,9 @@ class Bench:
                 raise FabkitError(f"a row for '{entry.object or entry.group}' names no file")
             with naming(path):
                 return self._measure(path, entry, kit, dict(row))
-        except (FabkitError, OSError) as error:
-            return Measured(row | {"error": str(error)})
+        except (ValueError, OSError, MemoryError) as error:
+            named = isinstance(error, FabkitError)
+            return Measured(row | {"error": str(error) if named else f"{path}: {error}"})
 
     def _measure(self, path: Path, entry: Entry, kit: str, row: dict[str, Any]) -> Measured:
         options = self._options(entry)

@@ -1,7 +1,7 @@
 """What a `--reference` stands for: bars, a kit's stencil, a picture or another scan."""
 
 import re
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +10,9 @@ from fabkit.core.design import Design
 from fabkit.core.errors import FabkitError
 from fabkit.core.scan import Scan
 from fabkit.core.targets import place_images
+from fabkit.formats.calibration_file import read_calibration
 from fabkit.formats.images import IMAGE_SUFFIXES, read_image
-from fabkit.formats.scan_choices import Log, Selection
+from fabkit.formats.scan_choices import Log, Readings, Selection
 from fabkit.formats.scan_file import naming, read_readings
 from fabkit.formats.stack_folder import DESIGN_FILE
 from fabkit.formats.text import check_file
@@ -63,7 +64,7 @@ def load_reference(
     pitch_mm: float | None = None,
     options: ScanOptions | None = None,
 ) -> tuple[Reference, str]:
-    """The reference, and how it was placed. Another scan is read with the same `options`.
+    """The reference, and how it was placed. `options` are those of the scan.
 
     A picture without positions or `pitch_mm` is placed by its shape: on the scan's points, on the
     design's grid, or else, like a training image, over the object's square.
@@ -81,10 +82,9 @@ def load_reference(
         if is_image := path.suffix.lower() in IMAGE_SUFFIXES:
             picture = read_image(path)
         else:
-            log = Log(guessing=True)
-            readings = read_readings(path, Selection(), log)
+            readings = read_readings(path, Selection(), Log(guessing=True))
             if readings.scaled:
-                return _other_scan(path, options), "another scan, at its own positions"
+                return _other_scan(path, readings, options)
             readings = read_readings(path, Selection(step_mm=1), Log())
             picture = readings.raster.mean(readings.values)
         if pitch_mm is None and picture.shape == scan.values.shape:
@@ -101,13 +101,22 @@ def load_reference(
         return Reference.of_object(picture, pitch_mm, design.scan), how
 
 
-def _other_scan(path: Path, options: ScanOptions) -> Reference:
-    """Overrides that name one file's columns, lag or orientation don't carry over to another."""
-    shared = ScanOptions(calibration=options.calibration, dark=options.dark, flat=options.flat)
+def _other_scan(path: Path, readings: Readings, options: ScanOptions) -> tuple[Reference, str]:
+    """A calibration carries over only to a scan that the same detector could have made.
+
+    Overrides that name one file's columns or plane do so only if it can't be read without them.
+    """
+    table = options.calibration
+    table = read_calibration(table) if isinstance(table, str | Path) else table
+    strays = sum(table.outside(readings.values)) / len(readings.values) if table else 0
+    shared = ScanOptions(centre=options.centre)
+    how = "another scan, at its own positions"
+    if (table or options.flat) and strays < 0.25 and not readings.simulated:
+        shared = replace(shared, calibration=table, dark=options.dark, flat=options.flat)
+        how += ", calibrated alike"
     try:
-        scan = read_scan(path, replace(shared, centre=options.centre))
+        scan = read_scan(path, shared)
     except FabkitError:
-        scan = read_scan(
-            path, replace(options, flip=None, transpose=False, lag_mm=None, roi_mm=None)
-        )
-    return Reference.of_scan(scan)
+        names = [field.name for field in fields(Selection)] + ["quantity"]
+        scan = read_scan(path, replace(shared, **{name: getattr(options, name) for name in names}))
+    return Reference.of_scan(scan), how

@@ -10,19 +10,18 @@ from fabkit.core.design import Design
 from fabkit.core.errors import FabkitError
 from fabkit.core.progress import Progress, part_of, silent
 from fabkit.core.scan import Scan
+from fabkit.fabrication.compensation import Compensation
 from fabkit.formats.headings import MM_PER_UNIT, mm_per
 from fabkit.formats.scan_choices import Log, Selection
 from fabkit.formats.scan_file import naming, read_readings
-from fabkit.formats.text import check_file
 from fabkit.metrology.surface import SurfaceFit, as_printed, compare_surface, levelled
 from fabkit.workflows.measure import Figures, check_plot, grid_figures, save_plot
 from fabkit.workflows.references import kit_of
 from fabkit.workflows.sources import Source, load_design, load_stack
+from fabkit.workflows.surface_part import Part, read_part
 
 PLAUSIBLE_GAIN = (0.5, 2.0)
 PREDICTED_OBJECTS = 16
-SAMPLES_A_SIDE, TERRACE_MM = 1440, 0.3
-"""For parts whose pixels are unknown."""
 
 
 def _read(path: Path, selection: Selection, unit: str | None) -> tuple[Scan, float | None]:
@@ -73,9 +72,8 @@ def _map_figures(scan: Scan) -> Figures:
     }
 
 
-def _fit_figures(fit: SurfaceFit, design: Design | None) -> Figures:
+def _fit_figures(fit: SurfaceFit, drawn: Compensation, design: Design | None) -> Figures:
     rad_per_mm = 2 * np.pi / design.wave_mm if design else np.nan
-    printer = (design or Design()).printer
     return {
         "height_gain": fit.height_gain,
         "height_gain_sd": fit.height_gain_sd,
@@ -93,11 +91,11 @@ def _fit_figures(fit: SurfaceFit, design: Design | None) -> Figures:
         "match": fit.match,
         "points": fit.points,
         "outliers": fit.outliers,
-        # The part was drawn with the kit's compensation already in it.
+        # The part was drawn with this compensation already in it.
         "design_lines": [
             "[printer]",
-            f"xy_scale = {printer.xy_scale * fit.pose.scale:.4f}",
-            f"z_scale = {printer.z_scale * fit.height_gain:.4f}",
+            f"xy_scale = {drawn.xy_scale * fit.pose.scale:.4f}",
+            f"z_scale = {drawn.z_scale * fit.height_gain:.4f}",
         ],
     }
 
@@ -113,39 +111,16 @@ def _prediction(kit: Path, layer: int, fit: SurfaceFit, part_pitch_mm: float) ->
     return {"pcc_designed": designed, "pcc_predicted": designed + change}
 
 
-def _part(path: Path) -> tuple[np.ndarray, float, float]:
-    """Thickness, its pitch, and a terrace's width. Only a kit's plates have known pixels."""
-    from fabkit.fabrication.raster import solid_depth
-    from fabkit.formats.manifest import read_manifest
-    from fabkit.formats.stl import read_stl
-    from fabkit.workflows.kit_contents import part_thickness
-
-    kit = kit_of(path)
-    entry = (
-        next((e for e in read_manifest(kit).parts if e.name == path.stem), None) if kit else None
-    )
-    if entry and entry.role in ("layer", "diffuser"):
-        thickness, pitch_mm = part_thickness(path)
-        return thickness, pitch_mm, pitch_mm
-    mesh = entry.compensation.printed(read_stl(path)) if entry else read_stl(path)
-    size, centre = np.ptp(mesh.bounds_mm, axis=0), mesh.bounds_mm.mean(0)
-    pitch_mm = float(size[:2].max()) / SAMPLES_A_SIDE
-    shape = int(size[1] / pitch_mm) + 2, int(size[0] / pitch_mm) + 2
-    thickness = solid_depth(mesh, shape, pitch_mm, (centre[0], centre[1]))
-    return thickness.round(5), pitch_mm, max(TERRACE_MM, 2 * pitch_mm)
-
-
 def _compare(
-    path: Path, part: Path, selection: Selection, unit: str | None, progress: Progress
-) -> tuple[Scan, SurfaceFit, float]:
+    path: Path, part: Part, selection: Selection, unit: str | None, progress: Progress
+) -> tuple[Scan, SurfaceFit]:
     scan, scale = _read(path, selection, unit)
-    thickness, pitch_mm, terrace_mm = _part(part)
     if scale is None:
-        scale = MM_PER_UNIT[unit := _unit_by_part(scan, thickness)]
+        scale = MM_PER_UNIT[unit := _unit_by_part(scan, part.thickness_mm)]
         scan = scan.after(f"heights have no unit: taken as {unit}, which suits the part (--unit)")
     scan = replace(scan, values=scan.values * scale)
     with naming(path):
-        fit = compare_surface(scan, thickness, pitch_mm, part_of(progress, 0, 0.4), terrace_mm)
+        fit = compare_surface(scan, part.thickness_mm, part.pitch_mm, progress, part.terrace_mm)
         if not PLAUSIBLE_GAIN[0] < fit.height_gain < PLAUSIBLE_GAIN[1]:
             raise FabkitError(
                 f"the relief is {fit.height_gain:.3g} times the design's; check --unit"
@@ -156,7 +131,7 @@ def _compare(
             "the part's lettering",
             warn=True,
         )
-    return scan, fit, pitch_mm
+    return scan, fit
 
 
 def measure_surface(
@@ -178,15 +153,15 @@ def measure_surface(
         scan = read_surface(path, selection, unit)
         figures = _map_figures(scan)
     else:
-        check_file(part := Path(against))
-        scan, fit, pitch_mm = _compare(Path(path), part, selection or Selection(), unit, progress)
-        kit, layer = kit_of(part), re.fullmatch(r"layer_(\d+)", part.stem)
-        design = design or kit
-        figures = _map_figures(scan) | _fit_figures(fit, load_design(design) if design else None)
+        part, searching = read_part(stl := Path(against)), part_of(progress, 0, 0.4)
+        scan, fit = _compare(Path(path), part, selection or Selection(), unit, searching)
+        kit, layer = kit_of(stl), re.fullmatch(r"layer_(\d+)", stl.stem)
+        stated = load_design(source) if (source := design or kit) else None
+        figures = _map_figures(scan) | _fit_figures(fit, part.compensation, stated)
         if predict and kit and layer:
             progress("predicting the image", 0.4)
-            figures |= _prediction(kit, int(layer[1]) - 1, fit, pitch_mm)
-        error = Scan.centred(fit.local_error_mm, pitch_mm)
+            figures |= _prediction(kit, int(layer[1]) - 1, fit, part.pitch_mm)
+        error = Scan.centred(fit.local_error_mm, part.pitch_mm)
     if plot is not None:
         from fabkit.reports.surface_figure import surface_figure
 

@@ -4,8 +4,10 @@ from scipy.ndimage import gaussian_filter
 
 from fabkit.core.errors import FabkitError
 from fabkit.core.grid import Grid
+from fabkit.core.scan import Scan
 from fabkit.core.targets import bar_target
 from fabkit.formats.calibration_file import read_calibration
+from fabkit.formats.scan_file import write_scan
 from fabkit.metrology.calibration import Calibration
 from fabkit.workflows.measure import inspect_scan, measure_pcc
 from fabkit.workflows.scan import ScanOptions
@@ -35,6 +37,16 @@ def test_volts_and_their_table_give_the_pcc_of_the_true_intensity(tmp_path, dete
     truth = measure_pcc(tmp_path / "power.csv", "bars:10.8", ScanOptions(1))
     found = measure_pcc(tmp_path / "volts.csv", "bars:10.8", ScanOptions(1, calibration=table))
     assert found["pcc"] == pytest.approx(truth["pcc"], abs=0.005)
+
+
+@pytest.mark.parametrize("reference", ["power.csv", "volts.csv"])
+def test_a_reference_is_calibrated_only_if_it_is_in_volts_too(tmp_path, reference):
+    volts = DETECTORS["logarithmic, falling"]
+    power = gaussian_filter(bar_target(Grid(rows=42, columns=42, pitch_mm=1), 10.8), 2) + 0.01
+    write_scan(tmp_path / "power.csv", Scan.centred(power, 1))
+    write_scan(tmp_path / "volts.csv", Scan.centred(volts(power), 1))
+    options = ScanOptions(calibration=Calibration.from_table(ATTENUATION_DB, volts(POWERS)))
+    assert measure_pcc(tmp_path / "volts.csv", tmp_path / reference, options)["pcc"] > 0.9999
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -66,13 +66,9 @@ def _x3p(path: Path) -> HeightMap:
         if link := text("ValidPointsLink"):
             bits = np.frombuffer(member(link, count // 8 + 1), np.uint8)
             heights[np.unpackbits(bits, count=count, bitorder="little") == 0] = np.nan
-    heights = heights * float(text("CZ/Increment") or 1) + float(text("CZ/Offset") or 0)
-    steps = (float(text(f"{axis}/Increment")) * 1e3 for axis in ("CX", "CY"))
-    return (
-        1e3 * heights.reshape(shape)[:: 1 if text("Origin") == "NW" else -1],
-        next(steps),
-        next(steps),
-    )
+    metres = heights * float(text("CZ/Increment") or 1) + float(text("CZ/Offset") or 0)
+    step_x, step_y = (float(text(f"{axis}/Increment")) * 1e3 for axis in ("CX", "CY"))
+    return 1e3 * metres.reshape(shape)[:: 1 if text("Origin") == "NW" else -1], step_x, step_y
 
 
 def _by_library(path: Path) -> HeightMap:
@@ -85,7 +81,7 @@ def _by_library(path: Path) -> HeightMap:
         ) from None
     surface = read_topography(str(path))
     scale = MM_PER_UNIT[plain_unit(surface.unit)]
-    heights = np.ma.filled(np.ma.asarray(surface.heights(), float), np.nan).T
+    heights: np.ndarray = np.ma.filled(np.ma.asarray(surface.heights(), float), np.nan).T
     return heights * scale, surface.pixel_size[0] * scale, surface.pixel_size[1] * scale
 
 

@@ -64,7 +64,7 @@ def read_readings(path: Path, selection: Selection, log: Log) -> Readings:
 
 def _no_reading_marks(values: np.ndarray) -> np.ndarray:
     """Infinities, overflows, and a number such as -9999 that lies far from all the others."""
-    marks = np.abs(values) > OVERFLOW
+    marks = (values > OVERFLOW) | (values < -OVERFLOW)
     if (lowest := np.fmin.reduce(values)) in PLACEHOLDERS:
         same = values == lowest
         if not (values[~same] < lowest / 2).any():

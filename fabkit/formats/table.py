@@ -1,9 +1,12 @@
 """Tables of numbers in text files and spreadsheets, as instruments and people save them."""
 
 import io
+import os
 import re
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +25,8 @@ from fabkit.formats.text import (
 
 MAX_COLUMNS, MAX_CELLS, FEW_COLUMNS = 20_000, 100_000_000, 4
 MAX_PREAMBLE_LINES = 5_000
-HEAD_CHARACTERS = 2_000_000
+HEAD_CHARACTERS = PIECE_CHARACTERS = 2_000_000
+THREADS = min(4, os.cpu_count() or 1)
 _COMPLEX = re.compile(r"\(?[-+]?[\d.]+(e[-+]?\d+)?\s*[-+]\s*[\d.]+(e[-+]?\d+)?[ij]\)?", re.I)
 _UNLIKE_A_ROW = re.compile(
     r"\n(?! *[-+]?[\d.]++(?:,\d++)?(?:[eE][-+]?\d+)?(?:[,;\t]| +[-+\d]))(.+)"
@@ -171,6 +175,15 @@ def _without_notes(body: str, layout: Layout, preamble: list[str]) -> tuple[str,
     return "".join([*kept, body[done:]])[1:], notes
 
 
+def _pieces(body: str) -> list[str]:
+    """Whole lines, to be parsed side by side. A quoted cell may hold a line break."""
+    if len(body) < 2 * PIECE_CHARACTERS or '"' in body:
+        return [body]
+    starts = range(PIECE_CHARACTERS, len(body), PIECE_CHARACTERS)
+    cuts = sorted({0, len(body), *(body.find("\n", start) + 1 for start in starts)})
+    return [body[start:end] for start, end in pairwise(cuts)]
+
+
 def _parse_clean(body: str, layout: Layout) -> tuple[np.ndarray, np.ndarray] | None:
     """The fast way, for a body of nothing but rows. Returns them and their offsets in lines."""
     import pandas
@@ -179,27 +192,32 @@ def _parse_clean(body: str, layout: Layout) -> tuple[np.ndarray, np.ndarray] | N
     width = max(layout.width, first.count(layout.separator) + 1 if layout.separator != " " else 0)
     if width > MAX_COLUMNS or (layout.decimal is None and layout.separator != "," and "," in first):
         return None
+    kinds = dict.fromkeys(range(width), float) | dict.fromkeys(layout.text_columns, str)
+
+    def parse(piece: str) -> np.ndarray:
+        frame = pandas.read_csv(
+            io.BytesIO(piece.encode()),
+            sep=r"\s+" if layout.separator == " " else layout.separator,
+            decimal=layout.decimal or ".",
+            header=None,
+            names=range(width),
+            index_col=False,
+            dtype=kinds if layout.text_columns else float,
+            na_values=NO_VALUE,
+            skip_blank_lines=False,
+            skipinitialspace=f"{layout.separator} " in first,  # it slows the parser by half
+        )
+        for column in layout.text_columns:
+            frame[column] = np.nan
+        return frame.to_numpy(float).T
+
+    pieces = _pieces(body)
     try:
-        with warnings.catch_warnings(action="error"):
-            frame = pandas.read_csv(
-                io.BytesIO(body.encode()),
-                sep=r"\s+" if layout.separator == " " else layout.separator,
-                decimal=layout.decimal or ".",
-                header=None,
-                names=range(width),
-                index_col=False,
-                dtype=dict.fromkeys(range(width), float) | dict.fromkeys(layout.text_columns, str)
-                if layout.text_columns
-                else float,
-                na_values=NO_VALUE,
-                skip_blank_lines=False,
-                skipinitialspace=f"{layout.separator} " in first,  # it slows the parser by half
-            )
+        with warnings.catch_warnings(action="error"), ThreadPoolExecutor(THREADS) as pool:
+            parts = list(pool.map(parse, pieces)) if pieces[1:] else [parse(body)]
     except (ValueError, TypeError, Warning):
         return None
-    for column in layout.text_columns:
-        frame[column] = np.nan
-    values = frame.to_numpy(float)
+    values = np.concatenate(parts, axis=1).T
     while values.shape[1] > layout.width and np.isnan(values[:, -1]).all():
         values = values[:, :-1]
     rows = np.arange(len(values))

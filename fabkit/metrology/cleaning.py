@@ -79,11 +79,12 @@ def _lone_points(values: np.ndarray) -> np.ndarray:
     rough = np.quantile(np.abs(sampled - middle), [0.5, 0.97, 0.99])
     span, least = top - bottom, 5 * min(rough[2], 3 * rough[1])
     # Only points unlike a neighbour on their row can qualify, which spares most of the work.
-    jumps = ~(np.abs(np.diff(values, axis=1)) <= 0.25 * span)
-    suspect = np.pad(jumps, ((0, 0), (1, 0))) | np.pad(jumps, ((0, 0), (0, 1)))
-    rows, columns = np.divmod(np.flatnonzero(suspect & np.isfinite(values)), values.shape[1])
-    if not len(rows):
+    change, suspect = np.diff(values, axis=1), np.zeros(values.shape, bool)
+    suspect[:, 1:] = ~(np.abs(change, out=change) <= 0.25 * span)
+    if not suspect.any():
         return found
+    suspect[:, :-1] |= suspect[:, 1:]
+    rows, columns = np.divmod(np.flatnonzero(suspect & np.isfinite(values)), values.shape[1])
     value, (low, _, high) = values[rows, columns], _neighbours(values, rows, columns)
     over, under, spread = value - high, low - value, high - low
     gross = max(2 * span, 1e-300)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fabkit.core.errors import FabkitError
 
-MAX_POINTS = 100_000_000
+MAX_POINTS, SAMPLED = 100_000_000, 50_000
 EMPTIEST_GRID = 0.02
 JITTER_LIMIT = 0.21
 """In steps, rms. Positions that ignore the grid altogether give 0.29."""
@@ -81,7 +81,8 @@ class _Axis:
 
 def _likely_lattices(positions: np.ndarray) -> Iterator[tuple[float, float]]:
     """Origins and steps, coarsest first, from clusters of positions with clear gaps between."""
-    levels = np.unique(positions)
+    # The start shows the step, and the rest the extent.
+    levels = np.unique(np.append(positions[:SAMPLED], positions[:: len(positions) // SAMPLED + 1]))
     if len(levels) < 2:
         return
     gaps = np.diff(levels)

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,9 +15,10 @@ from fabkit.metrology.cleaning import dark_on_bright
 from fabkit.metrology.pcc import scan_pcc
 from fabkit.metrology.period import PeriodFit, fit_period
 from fabkit.metrology.reference import Reference
-from fabkit.workflows.references import load_reference
 from fabkit.workflows.scan import ScanOptions, bright_on_dark, load_scan, read_scan
-from fabkit.workflows.sources import Source, load_design
+
+if TYPE_CHECKING:  # designs load on use, since `inspect` and `period` need none
+    from fabkit.workflows.sources import Source
 
 Figures = dict[str, Any]
 """What a command prints, under its JSON keys."""
@@ -103,13 +104,16 @@ def measure_pcc(
     reference: str | Path,
     options: ScanOptions | None = None,
     *,
-    design: Source | None = None,
+    design: "Source | None" = None,
     reference_step_mm: float | None = None,
     rotate: bool = False,
     plot: str | Path | None = None,
     force: bool = False,
 ) -> Figures:
     """PCC against `bars:PERIOD`, a kit's stencil, a picture or another scan."""
+    from fabkit.workflows.references import load_reference
+    from fabkit.workflows.sources import load_design
+
     check_plot(plot, force)
     options = options or ScanOptions()
     scan = read_scan(path, replace(options, roi_mm=None))
@@ -160,9 +164,11 @@ def measure_period(
 
 
 def measure_bare_beam(
-    path: str | Path, options: ScanOptions | None = None, design: Source = "form3"
+    path: str | Path, options: ScanOptions | None = None, design: "Source" = "form3"
 ) -> Figures:
     """Centroid, width, and uniformity over the design's object."""
+    from fabkit.workflows.sources import load_design
+
     scan = read_scan(path, options)
     with naming(path):
         beam = measure_beam(scan, load_design(design).object_side_mm)

@@ -348,6 +348,15 @@ def test_a_stray_position_is_refused_before_the_grid_is_made(saved, far):
         read_scan(saved("x,y,v", np.append(x, far), np.append(y, far), np.append(v, 1)))
 
 
+def test_a_large_file_is_parsed_in_pieces_with_its_lines_in_order(saved, monkeypatch):
+    monkeypatch.setattr("fabkit.formats.table.PIECE_CHARACTERS", 700)
+    monkeypatch.setattr("fabkit.metrology.gridding.SAMPLED", 60)
+    path = saved("x,y,v", x, y, v)
+    assert_true_picture(read_scan(path))
+    path.write_text(path.read_text() + "\n,1,1\n")
+    assert f"from line {len(v) + 3}" in read_scan(path).warnings[0]
+
+
 def test_a_written_scan_reads_back_as_simulated(tmp_path):
     write_scan(tmp_path / "s.csv", Scan(TRUTH, X, Y, simulated=True), "1,2,3\n=1,=SUM(A1)")
     scan = read_scan(tmp_path / "s.csv")

@@ -24,11 +24,6 @@ def bar_target(grid: Grid, period_mm: float, angle_deg: float = 0.0) -> np.ndarr
     return share.round(9)
 
 
-def lit_square(grid: Grid, side_mm: float) -> np.ndarray:
-    """True inside the central square that objects fill."""
-    return (np.abs(grid.x_mm) < side_mm / 2) & (np.abs(grid.y_mm[:, None]) < side_mm / 2)
-
-
 def resizing_matrix(source: int, count: int, pitch_mm: float, side_mm: float) -> np.ndarray:
     """(count, source) weights that stretch `source` pixels over the central `side_mm`, linearly."""
     centres = centres_mm(count, pitch_mm)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -63,6 +64,19 @@ def phase_to_thickness(
         relief = np.clip(relief - (wave_mm - highest) / 2, 0, highest)
         relief = snap(relief, layer_height_mm)
     return snap(base_mm + relief, layer_height_mm)
+
+
+def screens_as_plates(design: Design, phase_rad: np.ndarray) -> np.ndarray:
+    """(layers, rows, columns) of phase as thickness, wrapping least on and round the object."""
+    grid, reach = design.grid, design.object_side_mm / 2
+    plate = partial(
+        phase_to_thickness,
+        wave_mm=design.wave_mm,
+        base_mm=design.plates.base_mm,
+        layer_height_mm=design.printer.layer_height_mm,
+        weight=np.exp(-0.5 * (grid.x_mm**2 + grid.y_mm[:, None] ** 2) / reach**2),
+    )
+    return np.array([plate(layer) for layer in phase_rad])
 
 
 def diffuser_thickness(design: Design, seed: int) -> np.ndarray:

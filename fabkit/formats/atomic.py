@@ -24,8 +24,24 @@ def unused_name(path: Path) -> Path:
     return next(one for one in chain([path], numbered) if not one.exists())
 
 
+def _abandoned(draft: Path) -> bool:
+    """Whether the draft's process has gone. On Windows the question would end the process."""
+    try:
+        if os.name == "posix":
+            os.kill(int(draft.name.split("-")[1]), 0)
+    except ProcessLookupError:
+        return not any(draft.glob(".replaced-*"))  # those are an earlier result
+    except (OSError, ValueError, OverflowError):
+        pass
+    return False
+
+
 def _draft_beside(path: Path) -> Path:
+    """A name for the draft, once those that killed commands left for this path are cleared."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    for old in path.parent.glob(".partial-*"):
+        if old.name.split("-", 2)[-1] == path.name and _abandoned(old):
+            shutil.rmtree(old) if old.is_dir() else old.unlink()
     return path.with_name(f".partial-{os.getpid()}-{path.name}")
 
 

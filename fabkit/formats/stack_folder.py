@@ -25,9 +25,11 @@ def write_stack(folder: Path, stack: Stack) -> None:
     }
     write_text(folder / LAYERS_FILE, json.dumps(about, indent=2) + "\n", force=True)
     for name, layers in ((PHASE_FILE, stack.phase_rad), (THICKNESS_FILE, stack.thickness_mm)):
-        if layers is not None:
-            with new_file(folder / name, force=True) as draft:
-                np.save(draft, layers)
+        if layers is None:  # that of a replaced stack would pass for this one's
+            (folder / name).unlink(missing_ok=True)
+            continue
+        with new_file(folder / name, force=True) as draft:
+            np.save(draft, layers)
 
 
 def _read_layers(path: Path) -> np.ndarray:

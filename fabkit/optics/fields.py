@@ -8,7 +8,6 @@ from torch.fft import fft2, ifft2
 
 from fabkit.core.design import Design
 from fabkit.core.errors import FabkitError
-from fabkit.core.targets import lit_square
 from fabkit.optics.free_space import diffract
 from fabkit.optics.printed import FINE, Fidelity, PrintedModel
 from fabkit.optics.thin import ThinModel
@@ -89,7 +88,8 @@ def lossless_gain(design: Design, thickness_mm: np.ndarray) -> float:
     """
     clear = design.changed(material={"extinction": 0})
     phase = 2 * np.pi * design.diffuser_height_mm(0) / design.wave_mm
-    lit = lit_square(design.grid, design.object_side_mm)
+    grid, reach = design.grid, design.object_side_mm / 2
+    lit = (np.abs(grid.x_mm) < reach) & (np.abs(grid.y_mm[:, None]) < reach)
     raw = replace(FINE, reflections=False, passive=False)
     arrived = propagate_plates(lit * np.exp(1j * phase), thickness_mm, clear, fidelity=raw)
     return float((np.abs(arrived) ** 2).sum() / lit.sum())

@@ -6,27 +6,11 @@ import torch
 from fabkit.core.design import Design
 from fabkit.core.errors import FabkitError
 from fabkit.core.stack import Stack
-from fabkit.core.targets import lit_square
-from fabkit.fabrication.heights import phase_to_thickness, snap
+from fabkit.fabrication.heights import screens_as_plates, snap
 from fabkit.optics.fields import lossless_gain
 from fabkit.training.layers import Layers, soften
 
 MOST_GAIN, MOST_SOFTENINGS = 1.01, 12
-DIM_LIGHT = 0.01
-
-
-def _as_plates(design: Design, phase_rad: np.ndarray) -> np.ndarray:
-    plates = [
-        phase_to_thickness(
-            layer,
-            wave_mm=design.wave_mm,
-            base_mm=design.plates.base_mm,
-            layer_height_mm=design.printer.layer_height_mm,
-            weight=lit_square(design.grid, design.object_side_mm) + DIM_LIGHT,
-        )
-        for layer in phase_rad
-    ]
-    return np.array(plates)
 
 
 def _within_the_model(design: Design, thickness_mm: np.ndarray) -> np.ndarray:
@@ -55,7 +39,7 @@ def starting_maps(design: Design, given: Stack) -> np.ndarray:
         return given.screens_rad
     thickness = given.thickness_mm - given.design.plates.base_mm + design.plates.base_mm
     if thickness.max() > design.max_thickness_mm + design.printer.layer_height_mm:
-        thickness = _as_plates(design, given.screens_rad)
+        thickness = screens_as_plates(design, given.screens_rad)
     return _within_the_model(design, thickness)
 
 
@@ -63,4 +47,4 @@ def finished_stack(design: Design, maps: np.ndarray, known_diffusers: list[int])
     if design.training.model == "printed":
         return Stack(design, _within_the_model(design, maps), None, tuple(known_diffusers))
     phase = maps % (2 * np.pi)
-    return Stack(design, _as_plates(design, phase), phase, tuple(known_diffusers))
+    return Stack(design, screens_as_plates(design, phase), phase, tuple(known_diffusers))

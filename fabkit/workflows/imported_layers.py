@@ -13,7 +13,7 @@ from fabkit.core.design import MAX_LAYERS, ROUNDING_MM, Design
 from fabkit.core.errors import FabkitError
 from fabkit.core.stack import Stack
 from fabkit.fabrication import units
-from fabkit.fabrication.heights import phase_to_thickness, snap
+from fabkit.fabrication.heights import screens_as_plates, snap
 from fabkit.formats.arrays import list_arrays, maps_among, matching_name, read_array, read_arrays
 
 Layers = str | Path | np.ndarray
@@ -122,12 +122,6 @@ def _fitted(design: Design, count: int, shape: tuple[int, ...]) -> tuple[Design,
     ]
 
 
-def _lit(design: Design) -> np.ndarray:
-    """Roughly where the light falls: on and round the object's square."""
-    grid, reach = design.grid, design.object_side_mm / 2
-    return np.exp(-0.5 * (grid.x_mm**2 + grid.y_mm[:, None] ** 2) / reach**2)
-
-
 def _around_heights(design: Design, heights: np.ndarray) -> tuple[Stack, list[str]]:
     """A constant thickness is only a constant phase, so thin maps are raised onto the base."""
     base, step = design.plates.base_mm, design.printer.layer_height_mm
@@ -160,13 +154,7 @@ def import_layers(design: Design, layers: Imported) -> tuple[Stack, list[str]]:
             else:
                 layer, assumed = units.in_radians(values, unit)
                 warnings += [f"{name}: {warning}" for warning in assumed]
-                thickness = phase_to_thickness(
-                    layer,
-                    wave_mm=design.wave_mm,
-                    base_mm=design.plates.base_mm,
-                    layer_height_mm=step,
-                    weight=_lit(design),
-                )
+                thickness = screens_as_plates(design, layer[None])[0]
             units.check_relief_survives(layer, thickness, step)
         except FabkitError as error:
             raise FabkitError(f"{name}: {error}") from None

@@ -15,7 +15,7 @@ from fabkit.core.stack import Stack
 from fabkit.formats import run_folder
 from fabkit.formats.atomic import new_file, refuse_existing, write_text
 from fabkit.formats.run_folder import Checkpoint
-from fabkit.formats.stack_folder import CHECKPOINT_FILE, PHASE_FILE, THICKNESS_FILE, write_stack
+from fabkit.formats.stack_folder import CHECKPOINT_FILE, THICKNESS_FILE, write_stack
 from fabkit.reports.curve import curve_figure
 from fabkit.reports.page import figure_bytes
 from fabkit.training.ends import finished_stack, starting_maps
@@ -160,8 +160,6 @@ def train(
     evaluation = None
     if run and team.leads:
         write_stack(run, stack)
-        if stack.phase_rad is None:  # that of a replaced run would pass for this one's
-            (run / PHASE_FILE).unlink(missing_ok=True)
         if summarise:
             shown = part_of(progress, TRAINING_SHARE, 1)
             held_out = objects.split()[1]

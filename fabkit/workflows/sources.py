@@ -69,7 +69,8 @@ def load_stack(source: Source) -> Stack:
         name = design.name if isinstance(source, Design) else source
         raise FabkitError(
             f"{name} has no trained layers, and those of {preset} don't suit its "
-            f"{', '.join(differing)}; run `fabkit train` on it and give the run's folder"
+            f"{', '.join(differing)}; run `fabkit train` on it and give the run's folder, "
+            "or give `fabkit build` your own with --layers"
         )
     with np.load(_preset_file(preset, ".npz")) as saved:
         phase = saved["phase_rad"].astype(float) if "phase_rad" in saved else None

@@ -1,4 +1,7 @@
 import errno
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -46,3 +49,14 @@ def test_layers_that_claim_100_gigabytes_are_refused(tmp_path, small_design):
         np.lib.format.write_array_header_1_0(file, header)
     with pytest.raises(FabkitError, match=r"thickness\.npy: not a complete array"):
         fabkit.load_stack(tmp_path)
+
+
+def test_the_draft_of_a_killed_command_is_cleared_and_a_running_one_is_not(tmp_path):
+    with subprocess.Popen([sys.executable, "-c", ""]) as finished:
+        pass
+    dead, live = (tmp_path / f".partial-{pid}-kit" for pid in (finished.pid, os.getppid()))
+    dead.mkdir()
+    live.mkdir()
+    with new_folder(tmp_path / "kit"):
+        pass
+    assert live.exists() and not dead.exists()

@@ -114,7 +114,8 @@ def train(
         print("stopped; the same command with --resume goes on", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None
     if run.folder:
-        brief = {"run": run.folder, "steps": run.steps} | _scores(run.evaluation)
+        brief = {"run": run.folder, "steps": run.steps, "warnings": run.warnings}
+        brief |= _scores(run.evaluation)
         show(run.flat() if as_json else brief, as_json)
 
 

@@ -39,8 +39,10 @@ class Material(Section):
     @classmethod
     def _look_up(cls, values: Any) -> Any:
         """Only the numbers are kept, so that a stored design can't disagree with its name."""
-        if not isinstance(values, dict) or not isinstance(name := values.get("name"), str):
+        values = cls.with_known_keys(values)
+        if not isinstance(values, dict) or not isinstance(values.get("name"), str):
             return values
+        name = values["name"].lower()
         if name not in MATERIALS:
             raise ValueError(f"no material is called '{name}'; use {', '.join(MATERIALS)}")
         for key, value in MATERIALS[name].items():

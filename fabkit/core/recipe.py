@@ -27,7 +27,7 @@ class Training(Section):
     """Fields in a step, over all processes. Unset: the recipe's."""
     least_efficiency: float | None = Field(None, gt=0, le=1)
     """Floor on the share of an object's light that lands on its image, before the faces reflect
-    any. Unset: a sixth of what plates of middle thickness don't absorb, or 0.1 for screens."""
+    any. Unset: 16 % of what plates of middle thickness don't absorb, or 0.1 for screens."""
     bar_share: float = Field(0.1, ge=0, le=1)
     """The fast recipe shows bar targets in place of this share of the objects."""
     epochs: int = Field(100, ge=1, le=100_000)

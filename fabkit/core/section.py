@@ -1,7 +1,7 @@
 """What every table of the design file has in common."""
 
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, Literal, get_origin
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 
@@ -15,15 +15,28 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, dict) else ():
+    def _match_keys(cls, values: Any) -> Any:
+        return cls.with_known_keys(values)
+
+    @classmethod
+    def with_known_keys(cls, values: Any) -> Any:
+        """Keys, and choices among fixed words, may be in any letter case."""
+        if not isinstance(values, dict):
+            return values
+        matched = {}
+        for written, value in values.items():
+            key = str(written).lower()
             if key not in cls.model_fields:
-                near = get_close_matches(key.lower(), cls.model_fields, n=1)
+                near = get_close_matches(key, cls.model_fields, n=1)
                 mend = (
                     f"did you mean '{near[0]}'?" if near else f"use {', '.join(cls.model_fields)}"
                 )
-                raise ValueError(f"unknown key '{key}'; {mend}")
-        return values
+                raise ValueError(f"unknown key '{written}'; {mend}")
+            if key in matched:
+                raise ValueError(f"'{key}' is given twice")
+            is_choice = get_origin(cls.model_fields[key].annotation) is Literal
+            matched[key] = value.lower() if is_choice and isinstance(value, str) else value
+        return matched
 
 
 def at_least_mm(least: float) -> AfterValidator:

@@ -20,7 +20,8 @@ def refuse_existing(path: Path, force: bool) -> None:
 
 def unused_name(path: Path) -> Path:
     """`path`, or else the first of name-2, name-3 ... that is free."""
-    numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+    stem, suffix = (path.name, "") if path.is_dir() else (path.stem, path.suffix)
+    numbered = (path.with_name(f"{stem}-{number}{suffix}") for number in count(2))
     return next(one for one in chain([path], numbered) if not one.exists())
 
 

@@ -11,7 +11,7 @@ from fabkit.core.grid import Grid
 
 # Widths in Fresnel lengths, sqrt(wavelength x diffuser to detector), the most promising first.
 WIDTHS = {
-    "printed": ((1.43, True), (1.25, True), (1.25, False), (1.61, True), (1.43, False)),
+    "printed": ((1.25, True), (1.43, True), (1.25, False), (1.43, True), (1.25, True)),
     "thin": ((2.15, True), (2.5, False), (1.79, True), (1.97, True), (2.33, True)),
 }
 LENS_RADIUS_PERIODS, LENS_SAG_WAVES = 0.27, 0.4
@@ -60,3 +60,18 @@ def starting_cell(design: Design, lattice: Lattice, rng: np.random.Generator) ->
     if design.training.model == "printed":
         return 0.02 * noise
     return np.where(radius < 1, LENS_SAG_WAVES * (1 - radius**2), noise)
+
+
+def varied_cell(
+    design: Design, lattice: Lattice, cell: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """A trained cell, knocked just far enough to settle somewhere else."""
+    cell, layer = cell.copy(), rng.integers(len(cell))
+    pair = [layer, (layer + 1) % len(cell)]
+    choice = rng.random()
+    if choice < 0.2:
+        cell[pair] = cell[pair[::-1]]
+    else:
+        again = pair if choice < 0.45 else pair[:1]
+        cell[again] = starting_cell(design, lattice, rng)[again]
+    return cell

@@ -74,7 +74,7 @@ class Lesson:
         if len(mine):
             self._amplitudes, self._fields = self.light(images[needed])
         self._round, self._places = number, places.tolist()
-        if self._stage.finishing:
+        if self._stage.with_errors:
             errors = draw_deviations(design.tolerances, design.layer_count, rng)
             turning = number % ROUNDS_A_ROTATION == 0
             self.bench.deviate(errors if turning else replace(errors, rotation_deg=()))

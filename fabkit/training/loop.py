@@ -8,7 +8,7 @@ import torch
 from torch.optim.adam import adam
 
 from fabkit.core.design import Design
-from fabkit.training.cells import candidate_lattice, starting_cell
+from fabkit.training.cells import candidate_lattice, starting_cell, varied_cell
 from fabkit.training.layers import Layers
 from fabkit.training.lesson import Lesson, epoch_diffusers
 from fabkit.training.objects import Objects
@@ -17,12 +17,14 @@ from fabkit.training.state import Point, State, Values
 from fabkit.training.team import Team
 from fabkit.training.validation import Validation
 
-WARM_UP_STEPS, SNAP_FROM = 10, 0.75
-VALIDATIONS, LEAST_STEPS_APART = 10, 100
+WARM_UP_STEPS = 10
+VALIDATIONS, LEAST_STEPS_APART = 6, 100
 CURVE_POINTS = 400
 # The reward for light rises steeply under the floor, and its level drifts until the floor is met.
 LIGHT_WEIGHTS, LIGHT_STEEPNESS, LIGHT_DRIFT, LIGHT_MEMORY = (0.002, 0.3), 4, 0.01, 0.05
 FIRST_LIGHT_WEIGHT = {"printed": 0.02, "thin": 0.003}
+# The search tries fresh starts for this share of its time, and then variations of the best.
+EXPLORING_SHARE, LEAST_FRESH_TRIALS = 0.45, 5
 START_STREAM = 11
 
 
@@ -46,7 +48,8 @@ class Trainer:
         an_epoch = math.ceil(self._objects.epoch_size / PAPER_OBJECTS_A_STEP)
         self._steps = design.training.steps or design.training.epochs * an_epoch
         self._floor = efficiency_floor(design)
-        self._validation = Validation(design, self.stages[-1], held_out, team)
+        # The search's own model can be fooled, so the next stage's judges it.
+        self._validation = Validation(design, self.stages[:2][-1], held_out, team)
         self.state, self._best = State(), Values()
         if saved is None:
             self._begin_trial()
@@ -103,12 +106,17 @@ class Trainer:
     def _begin_trial(self) -> None:
         design, state = self.design, self.state
         state.trial_steps, state.trial_began, state.recent_light = 0, self.spent, 1.0
-        state.light_weight = FIRST_LIGHT_WEIGHT[design.training.model]
+        if state.stage < 2:  # after that the weight has found its level
+            state.light_weight = FIRST_LIGHT_WEIGHT[design.training.model]
         state.lattice, values = state.best_lattice, self._best
         if self.stages[state.stage].trial_steps and self._start is None:
             rng = np.random.default_rng([design.training.seed, START_STREAM, state.trial])
-            state.lattice = candidate_lattice(design, state.trial)
-            values = {"cell": starting_cell(design, state.lattice, rng)}
+            exploring = self.spent < EXPLORING_SHARE * self._ends[state.stage]
+            if exploring or state.trial < LEAST_FRESH_TRIALS or state.lattice is None:
+                state.lattice = candidate_lattice(design, state.trial)
+                values = {"cell": starting_cell(design, state.lattice, rng)}
+            else:
+                values = {"cell": varied_cell(design, state.lattice, values["cell"], rng)}
         self._set_up(values)
 
     def _trial_share(self) -> float:
@@ -122,7 +130,7 @@ class Trainer:
         state, stage, recipe = self.state, self.stages[self.state.stage], self.design.training
         share = min(self._trial_share(), 1)
         state.epoch = min(int(share * recipe.epochs + 1e-9), recipe.epochs - 1)
-        maps = self.layers.maps(self.lesson.bench.shape, stage.finishing and share > SNAP_FROM)
+        maps = self.layers.maps(self.lesson.bench.shape, stage.snapped)
         weight = float(
             np.clip(state.light_weight / state.recent_light**LIGHT_STEEPNESS, *LIGHT_WEIGHTS)
         )
@@ -174,8 +182,7 @@ class Trainer:
 
     def _note(self, pcc: float, efficiency: float) -> None:
         state = self.state
-        floor = self._floor * self.stages[state.stage].light_margin
-        state.recent_light += LIGHT_MEMORY * (efficiency / floor + 1e-6 - state.recent_light)
+        state.recent_light += LIGHT_MEMORY * (efficiency / self._floor + 1e-6 - state.recent_light)
         drift = math.exp(LIGHT_DRIFT * np.clip(1 - state.recent_light, -0.5, 0.5))
         state.light_weight = float(np.clip(state.light_weight * drift, *LIGHT_WEIGHTS))
         count, pccs, lights = state.sums

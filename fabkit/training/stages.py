@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 from fabkit.core.design import Design
 from fabkit.optics.kernels import Shape
-from fabkit.optics.printed import COARSE, MEDIUM, Fidelity
+from fabkit.optics.printed import COARSE, FINE, MEDIUM, Fidelity
 from fabkit.optics.window import exact_window, lit_window, object_window
 
 # Reflections are left out: as modelled they only dim the light, and add noise to the gradient.
 SEARCHING = replace(COARSE, reflections=False)
 REFINING = replace(MEDIUM, reflections=False)
+POLISHING = replace(FINE, reflections=False)
 PAPER_OBJECTS_A_STEP, PAPER_DECAY = 4, 0.99
-THIN_EFFICIENCY, SHARE_OF_UNABSORBED = 0.1, 1 / 6
+THIN_EFFICIENCY, SHARE_OF_UNABSORBED = 0.1, 0.16
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,10 @@ class Stage:
     """Roughly, beside the recipe's other stages. It turns shares of time into shares of steps."""
     trial_steps: int | None = None
     """Given, the stage tries one start after another for this long, and keeps the best."""
-    light_margin: float = 1
-    """How much more efficiency the stage's model reads than the fine one."""
-    finishing: bool = False
-    """Train under the design's tolerances, and end on whole print layers."""
+    with_errors: bool = False
+    """Train under the design's tolerances."""
+    snapped: bool = False
+    """Train on whole print layers."""
 
 
 def plan_stages(design: Design, from_layers: bool) -> list[Stage]:
@@ -44,18 +45,18 @@ def plan_stages(design: Design, from_layers: bool) -> list[Stage]:
         return [Stage("training", 1, rates, window, batch)]
     if recipe.model == "thin":
         search = Stage("searching", 0.3, {"cell": 0.032}, tight, 2, trial_steps=500)
-        rates = {"cell": 0.008, "zones": 0.008, "pixels": 0.008}
+        rates = {"cell": 0.003, "zones": 0.003, "pixels": 0.006}
         refine = Stage("refining", 0.7, rates, lit, 4, step_cost=3)
         return [replace(refine, share=1)] if from_layers else [search, refine]
-    search = Stage(
-        "searching", 0.3, {"cell": 0.07}, tight, 1, SEARCHING, trial_steps=500, light_margin=1.3
-    )
-    rates = {"cell": 0.02, "zones": 0.01}
-    refine = Stage("refining", 0.7, rates, tight, 1, step_cost=7, finishing=True)
+    search = Stage("searching", 0.5, {"cell": 0.08}, tight, 1, SEARCHING, trial_steps=500)
+    rates = {"cell": 0.025, "zones": 0.008}
+    refine = Stage("refining", 0.3, rates, tight, 1, step_cost=6, with_errors=True)
     if from_layers:
         search = replace(search, rates={"pixels": 0.03}, window=lit, trial_steps=10**9)
         refine = replace(refine, rates={"pixels": 0.008}, window=lit)
-    return [search, refine]
+    rates = {part: rate / 3 for part, rate in refine.rates.items()}
+    polish = replace(refine, name="polishing", share=0.2, rates=rates, fidelity=POLISHING)
+    return [search, refine, replace(polish, step_cost=12, snapped=True)]
 
 
 def efficiency_floor(design: Design) -> float:
@@ -66,4 +67,4 @@ def efficiency_floor(design: Design) -> float:
     resin_mm = design.layer_count * (design.plates.base_mm + design.max_thickness_mm) / 2
     resin_mm *= 1 + (design.diffuser.model == "plate") / design.layer_count
     absorption = 4 * math.pi * design.material.extinction / design.wavelength_mm
-    return SHARE_OF_UNABSORBED * math.exp(-absorption * resin_mm)
+    return float(f"{SHARE_OF_UNABSORBED * math.exp(-absorption * resin_mm):.2g}")

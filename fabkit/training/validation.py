@@ -10,7 +10,7 @@ from fabkit.training.objects import Objects
 from fabkit.training.stages import Stage
 from fabkit.training.team import Team
 
-COUNTS = {"printed": 16, "thin": 48}
+COUNTS = {"printed": 28, "thin": 48}
 
 
 class Validation:

@@ -4,7 +4,6 @@ import json
 import math
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from fabkit import __version__
 from fabkit.core.errors import FabkitError
 from fabkit.core.progress import Progress, part_of, silent
 from fabkit.core.scan import Scan
-from fabkit.formats.atomic import new_folder, refuse_existing
+from fabkit.formats.atomic import new_folder, refuse_existing, unused_name
 from fabkit.formats.calibration_file import read_calibration
 from fabkit.formats.experiment_table import results_csv
 from fabkit.formats.manifest import checksum
@@ -74,11 +73,6 @@ def _group_line(row: Figures) -> str:
     return f"{name}: scans {row['scans']}{''.join(means)}"
 
 
-def _unused_folder(source: Path) -> Path:
-    stem = f"{source.resolve().stem}-analysis"
-    return next(path for n in count(1) if not (path := Path(stem + f"-{n}" * (n > 1))).exists())
-
-
 def analyze(
     folder_or_table: str | Path,
     out: str | Path | None = None,
@@ -98,7 +92,7 @@ def analyze(
     `reference` and `kit` stand in where the table gives none. A bad scan costs only its own row.
     """
     source, options = Path(folder_or_table), options or ScanOptions()
-    out = _unused_folder(source) if out is None else Path(out)
+    out = unused_name(Path(f"{source.resolve().stem}-analysis")) if out is None else Path(out)
     refuse_existing(out, force)
     given = {"reference": reference, "reference_step_mm": reference_step_mm, "kit": kit}
     provenance = _provenance(

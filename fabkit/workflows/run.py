@@ -29,7 +29,7 @@ from fabkit.workflows.imported_layers import Imported, import_layers
 from fabkit.workflows.sources import Source, load_design, load_stack
 
 DEFAULT_MINUTES, CHECKPOINT_SECONDS, SUMMARY_OBJECTS = 10, 5, 12
-TRAINING_SHARE = 0.97
+TRAINING_SHARE, NEAR_THE_FLOOR = 0.97, 0.85
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,22 @@ class Run:
     evaluation: Evaluation | None
     """On a few held-out objects; `evaluate` takes more. None unless the run was saved."""
 
+    @property
+    def warnings(self) -> list[str]:
+        design, reached = self.stack.design, self.curve[-1].efficiency
+        floor = efficiency_floor(design)
+        if design.training.recipe != "fast" or reached >= NEAR_THE_FLOOR * floor:
+            return []
+        return [
+            f"the efficiency in training, {reached:.2g}, is under its floor of {floor:g}; train "
+            "for longer, or lower training.least_efficiency so that PCC is not spent on it"
+        ]
+
     def flat(self) -> dict[str, object]:
         own = {"run": str(self.folder), "steps": self.steps, "minutes": self.minutes}
-        return own | (self.evaluation.flat() if self.evaluation else {})
+        return (
+            own | (self.evaluation.flat() if self.evaluation else {}) | {"warnings": self.warnings}
+        )
 
 
 def _with_budget(

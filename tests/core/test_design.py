@@ -46,6 +46,14 @@ def test_a_written_design_reads_back_whole(tmp_path, small_design):
         fabkit.init_design(tmp_path / "d.toml")
 
 
+def test_letter_case_does_not_matter(tmp_path):
+    (tmp_path / "d.toml").write_text(
+        "[Diffuser]\nReading = 'Written'\n[material]\nName = 'Resin-Low'"
+    )
+    design = fabkit.load_design(tmp_path / "d.toml")
+    assert (design.diffuser.reading, design.material.index) == ("written", 1.65)
+
+
 def test_bundled_layers_are_refused_for_other_optics():
     with pytest.raises(FabkitError, match=r"wavelength_mm.*fabkit train"):
         fabkit.load_stack(Design().changed(wavelength_mm=0.74))

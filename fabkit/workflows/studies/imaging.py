@@ -6,7 +6,7 @@ import numpy as np
 
 from fabkit.core.detector import sample_picture, simulate_scan
 from fabkit.core.targets import bar_target
-from fabkit.metrology.pcc import pearson
+from fabkit.metrology.correlation import pearson
 from fabkit.reports.image_grid import image_grid, pcc_captions
 from fabkit.training import judge
 from fabkit.training.bench import Model

@@ -1,7 +1,7 @@
 """What every table of the design file has in common."""
 
 from difflib import get_close_matches
-from typing import Any, Literal, get_origin
+from typing import Any, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 
@@ -34,8 +34,11 @@ class Section(BaseModel):
                 raise ValueError(f"unknown key '{written}'; {mend}")
             if key in matched:
                 raise ValueError(f"'{key}' is given twice")
-            is_choice = get_origin(cls.model_fields[key].annotation) is Literal
-            matched[key] = value.lower() if is_choice and isinstance(value, str) else value
+            words = get_args(cls.model_fields[key].annotation)
+            alike = (
+                one for one in words if isinstance(one, str) and one.lower() == str(value).lower()
+            )
+            matched[key] = next(alike, value)
         return matched
 
 

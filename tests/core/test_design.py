@@ -48,10 +48,10 @@ def test_a_written_design_reads_back_whole(tmp_path, small_design):
 
 def test_letter_case_does_not_matter(tmp_path):
     (tmp_path / "d.toml").write_text(
-        "[Diffuser]\nReading = 'Written'\n[material]\nName = 'Resin-Low'"
+        "[Diffuser]\nReading = 'Written'\n[material]\nName = 'Resin-High'"
     )
     design = fabkit.load_design(tmp_path / "d.toml")
-    assert (design.diffuser.reading, design.material.index) == ("written", 1.65)
+    assert (design.diffuser.reading, design.material.index) == ("written", 1.8)
 
 
 def test_bundled_layers_are_refused_for_other_optics():

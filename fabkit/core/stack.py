@@ -1,6 +1,6 @@
 """A design together with its layers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,6 +32,15 @@ class Stack:
         """The design's range of thickness, widened to hold layers that go beyond it."""
         low = min(self.design.plates.base_mm, float(self.thickness_mm.min()))
         return low, max(self.design.max_thickness_mm, float(self.thickness_mm.max()))
+
+    def with_printed_diffusers(self) -> "Stack":
+        """The same, with a diffuser's seed standing for its plate in the kit.
+
+        Unwrapped diffusers are too deep for the model, and stay as the design says.
+        """
+        if not self.design.parts.wrap_diffusers:
+            return self
+        return replace(self, design=self.design.changed(diffuser={"model": "plate"}))
 
     def __post_init__(self) -> None:
         wanted = (self.design.layer_count, *self.design.grid.shape)

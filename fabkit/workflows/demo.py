@@ -30,7 +30,7 @@ class Demo:
 
 
 def _simulate_scans(folder: Path, progress: Progress) -> None:
-    stack, kit = load_stack(folder / KIT), folder / KIT
+    stack, kit = load_stack(folder / KIT).with_printed_diffusers(), folder / KIT
     design, objects = stack.design, kit_objects(kit, stack.design.grid)
     seeds = kit_diffuser_seeds(kit)
     new = [name for name, seed in seeds.items() if seed not in stack.known_diffuser_seeds]

@@ -44,7 +44,8 @@ def _image(stack: Stack, target: Reference, seed: int | None) -> Reference:
     grid = stack.design.grid
     on_pixels = Detector(target.picture, grid.pitch_mm, grid.pitch_mm)
     amplitude = np.nan_to_num(on_pixels.read(grid.x_mm[None, :], grid.y_mm[:, None])).clip(0)
-    image = predict_images(stack, amplitude[None] / amplitude.max(), [seed])[0]
+    objects = amplitude[None] / amplitude.max()
+    image = predict_images(stack.with_printed_diffusers(), objects, [seed])[0]
     return Reference.of_object(np.asarray(image, float), grid.pitch_mm, stack.design.scan)
 
 

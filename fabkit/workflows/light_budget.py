@@ -1,7 +1,7 @@
 """Whether the image will rise above the detector's noise."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -44,10 +44,10 @@ class Signal:
 
 def signal_over_noise(stack: Stack, objects: np.ndarray, light: Light, device: str) -> Signal:
     """With printed diffusers, since they too absorb and reflect."""
-    design = stack.design.changed(diffuser={"model": "plate"})
+    design = stack.design
     grid, plan = design.grid, design.scan
     diffusers = judge.new_diffusers(len(objects))
-    images = predict_images(replace(stack, design=design), objects, diffusers, device=device)
+    images = predict_images(stack.with_printed_diffusers(), objects, diffusers, device=device)
     beam = light.beam_mm or math.hypot(grid.width_mm, grid.height_mm)
     share = plan.detector_width_mm * plan.detector_height_mm / (math.pi * beam**2 / 4)
     unit_nw = light.power_mw * NANOWATTS_A_MILLIWATT * share

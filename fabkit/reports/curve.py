@@ -25,5 +25,5 @@ def curve_figure(curve: list[Point], floor: float | None) -> Figure:
     once = dict(zip(labels, handles, strict=True))
     top.legend(once.values(), once, loc="lower right")
     top.set(ylabel="PCC", title="In the training model; run.json has the fine model's figures")
-    bottom.set(ylabel="efficiency", xlabel="minutes", yscale="log")
+    bottom.set(ylabel="efficiency", xlabel="minutes", ylim=(0, None))
     return figure

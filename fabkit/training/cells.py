@@ -15,6 +15,8 @@ WIDTHS = {
     "thin": ((2.15, True), (2.5, False), (1.79, True), (1.97, True), (2.33, True)),
 }
 LENS_RADIUS_PERIODS, LENS_SAG_WAVES = 0.27, 0.4
+LEAST_REPEATING = 0.7
+"""The share of the layers' variance that one cell must explain."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,21 @@ def candidate_lattice(design: Design, number: int) -> Lattice:
     width, hexagonal = choices[number % len(choices)]
     pixels = width * math.sqrt(design.wavelength_mm * design.detector_z_mm) / design.grid.pitch_mm
     return Lattice(2 * max(1, round(pixels / 2)), hexagonal)
+
+
+def lattice_of(maps: np.ndarray, design: Design) -> Lattice | None:
+    """The lattice of layers that this recipe trained, or None for any others."""
+    varying = (maps - maps.mean((1, 2), keepdims=True)).reshape(len(maps), -1)
+    total = (varying**2).sum()
+    for number in range(len(WIDTHS[design.training.model])):
+        lattice = candidate_lattice(design, number)
+        sites = lattice.sites(design.grid)[0].ravel()
+        explained = sum(
+            (np.bincount(sites, one) ** 2 / np.bincount(sites)).sum() for one in varying
+        )
+        if explained > LEAST_REPEATING * total:
+            return lattice
+    return None
 
 
 def starting_cell(design: Design, lattice: Lattice, rng: np.random.Generator) -> np.ndarray:

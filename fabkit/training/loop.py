@@ -8,7 +8,7 @@ import torch
 from torch.optim.adam import adam
 
 from fabkit.core.design import Design
-from fabkit.training.cells import candidate_lattice, starting_cell, varied_cell
+from fabkit.training.cells import candidate_lattice, lattice_of, starting_cell, varied_cell
 from fabkit.training.layers import Layers
 from fabkit.training.lesson import Lesson, epoch_diffusers
 from fabkit.training.objects import Objects
@@ -41,7 +41,8 @@ class Trainer:
     ):
         self.design, self._team, self._start = design, team, start
         self._objects, held_out = objects.split()
-        self.stages = plan_stages(design, start is not None)
+        lattice = None if start is None else lattice_of(start, design)
+        self.stages = plan_stages(design, start is not None, lattice is not None)
         by_steps = design.training.minutes is None
         shares = [stage.share / (stage.step_cost if by_steps else 1) for stage in self.stages]
         self._ends = [end / sum(shares) for end in accumulate(shares)]
@@ -49,11 +50,12 @@ class Trainer:
         self._steps = design.training.steps or design.training.epochs * an_epoch
         self._floor = efficiency_floor(design)
         # The search's own model can be fooled, so the next stage's judges it.
-        self._validation = Validation(design, self.stages[:2][-1], held_out, team)
-        self.state, self._best = State(), Values()
+        judging = next(stage for stage in self.stages if not stage.trial_steps)
+        self._validation = Validation(design, judging, held_out, team)
+        self.state, self._best = State(best_lattice=lattice), Values()
         if saved is None:
             self._begin_trial()
-            if start is not None and len(self.stages) > 1:
+            if start is not None and self.stages[0].trial_steps:
                 self._judge_trial()  # so that the search can only improve on what was given
             return
         self.state, arrays = saved
@@ -84,6 +86,12 @@ class Trainer:
         return self.state.seconds / (60 * minutes) if minutes else self.state.step / self._steps
 
     @property
+    def progress(self) -> float:
+        """The share of the time, which in a run by steps is not that of the steps."""
+        times = accumulate(stage.share for stage in self.stages)
+        return float(np.interp(self.spent, [0, *self._ends], [0, *times]))
+
+    @property
     def status(self) -> str:
         checks = (point for point in reversed(self.state.curve) if point.kind == "validation")
         stage = self.stages[self.state.stage]
@@ -106,7 +114,7 @@ class Trainer:
     def _begin_trial(self) -> None:
         design, state = self.design, self.state
         state.trial_steps, state.trial_began, state.recent_light = 0, self.spent, 1.0
-        if state.stage < 2:  # after that the weight has found its level
+        if state.stage == 0 or self.stages[state.stage - 1].trial_steps:
             state.light_weight = FIRST_LIGHT_WEIGHT[design.training.model]
         state.lattice, values = state.best_lattice, self._best
         if self.stages[state.stage].trial_steps and self._start is None:

@@ -36,7 +36,8 @@ class Stage:
     """Train on whole print layers."""
 
 
-def plan_stages(design: Design, from_layers: bool) -> list[Stage]:
+def plan_stages(design: Design, from_layers: bool, on_lattice: bool = False) -> list[Stage]:
+    """`on_lattice`: the given layers have cells, which stay tied together."""
     recipe, tight, lit = design.training, object_window(design), lit_window(design)
     if recipe.recipe == "paper":
         rates = {"pixels": recipe.learning_rate / (2 * math.pi)}
@@ -51,12 +52,14 @@ def plan_stages(design: Design, from_layers: bool) -> list[Stage]:
     search = Stage("searching", 0.5, {"cell": 0.08}, tight, 1, SEARCHING, trial_steps=500)
     rates = {"cell": 0.025, "zones": 0.008}
     refine = Stage("refining", 0.3, rates, tight, 1, step_cost=6, with_errors=True)
-    if from_layers:
+    if on_lattice:
+        refine = replace(refine, share=0.8, rates={"cell": 0.012, "zones": 0.004})
+    elif from_layers:
         search = replace(search, rates={"pixels": 0.03}, window=lit, trial_steps=10**9)
         refine = replace(refine, rates={"pixels": 0.008}, window=lit)
     rates = {part: rate / 3 for part, rate in refine.rates.items()}
     polish = replace(refine, name="polishing", share=0.2, rates=rates, fidelity=POLISHING)
-    return [search, refine, replace(polish, step_cost=12, snapped=True)]
+    return [search, refine, replace(polish, step_cost=12, snapped=True)][on_lattice:]
 
 
 def efficiency_floor(design: Design) -> float:

@@ -201,6 +201,6 @@ def _run_to_the_end(
         if (now := time.monotonic()) - saved_at > CHECKPOINT_SECONDS:
             save()
             saved_at = now
-        progress(trainer.status, TRAINING_SHARE * min(trainer.spent, 1))
+        progress(trainer.status, TRAINING_SHARE * trainer.progress)
         trainer.step(now - began)
     save()

@@ -9,6 +9,7 @@ import pytest
 
 import fabkit
 from fabkit import FabkitError
+from fabkit.training.cells import Lattice, lattice_of
 from fabkit.training.lesson import epoch_diffusers
 from fabkit.workflows import run as runs
 
@@ -133,6 +134,15 @@ def test_someone_elses_screens_are_refined_for_printing(small_design):
     before, after = (fabkit.evaluate(stack, count=16).pcc for stack in (theirs, refined))
     assert after > before + 0.02
     assert np.corrcoef(theirs.thickness_mm.ravel(), refined.thickness_mm.ravel())[0, 1] > 0.3
+
+
+def test_layers_with_cells_are_refined_as_cells():
+    stack = fabkit.load_stack("form3")
+    assert lattice_of(stack.thickness_mm, stack.design) == Lattice(14, hexagonal=True)
+    assert lattice_of(np.random.default_rng(0).random((4, 240, 240)), stack.design) is None
+    run = fabkit.train(stack.design.changed(material={"index": 1.76}), start=stack, steps=2)
+    assert {point.stage for point in run.curve} <= {"refining", "polishing"}
+    assert np.abs(run.stack.thickness_mm - stack.thickness_mm).max() < 0.11
 
 
 def test_two_processes_train_as_one_does_and_one_of_them_writes(small_design, tmp_path):

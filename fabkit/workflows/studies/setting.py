@@ -43,7 +43,7 @@ BUDGETS = {
     ),
     "default": Budget(
         9000,
-        {"epochs": 50, "steps": 6000, "batch": 4, "learning_rate": 0.06},
+        {"epochs": 100, "steps": 7000, "batch": 4, "learning_rate": 0.05},
         240,
         240,
         20,

@@ -84,8 +84,10 @@ class Lesson:
         if not self._as_paper:
             return _seeds(self.batch, self.design.training.seed, DIFFUSER_STREAM, step)
         seeds, first = epoch_diffusers(self.design, epoch), step * self.batch
-        turns = range(first, first + self.batch)
-        return [seeds[turn // PAPER_OBJECTS_A_STEP % len(seeds)] for turn in turns]
+        # Each object meets every diffuser in turn. Staggering them varies a small batch too.
+        stride = max(1, len(seeds) // PAPER_OBJECTS_A_STEP)
+        turns = (divmod(turn, PAPER_OBJECTS_A_STEP) for turn in range(first, first + self.batch))
+        return [seeds[(lap + stride * place) % len(seeds)] for lap, place in turns]
 
     def measure(
         self, amplitudes: torch.Tensor, fields: torch.Tensor, seeds: list[int], maps: torch.Tensor

@@ -8,7 +8,7 @@ from fabkit.optics.kernels import Shape
 from fabkit.optics.printed import COARSE, FINE, MEDIUM, Fidelity
 from fabkit.optics.window import exact_window, lit_window, object_window
 
-# Reflections are left out: as modelled they only dim the light, and add noise to the gradient.
+# Reflections are left out: they are the roughest part of the model, so no design leans on them.
 SEARCHING = replace(COARSE, reflections=False)
 REFINING = replace(MEDIUM, reflections=False)
 POLISHING = replace(FINE, reflections=False)

@@ -23,7 +23,7 @@ MODELS: tuple[Model, ...] = ("thin", "printed")
 def printing(setting: StudySetting) -> Study:
     fields, objects = (
         setting.sizes.printed_fields,
-        setting.placed(setting.test_objects.sample(SHOWN)),
+        setting.shown(SHOWN),
     )
     bare = setting.mean(setting.best("thin"), model="none", fields=fields)
     values, rows, pcc = [Value("PCC, no layers", bare.pcc)], {}, {}

@@ -21,7 +21,7 @@ def finer(setting: StudySetting) -> Study:
     usual, design = setting.fast(), setting.design
     smoothing = design.diffuser.surface(design.wavelength_mm)[0]
     fine = replace(usual, design=usual.design.changed(diffuser={"smoothing_mm": smoothing / 2}))
-    objects = setting.placed(setting.test_objects.sample(SHOWN))
+    objects = setting.shown(SHOWN)
     rows, values = {}, []
     for name, stack in (("as trained", usual), ("finer", fine)):
         rows[name] = setting.images(stack, objects, setting.new_diffusers[:1] * SHOWN)

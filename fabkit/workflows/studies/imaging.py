@@ -20,7 +20,7 @@ PAPER_MEASURED_PERIODS = {"known": (10.851, 12.269), "new": (11.233, 12.225)}
 
 
 def lens(setting: StudySetting) -> Study:
-    stack, objects = setting.fast(), setting.placed(setting.test_objects.sample(SHOWN))
+    stack, objects = setting.fast(), setting.shown(SHOWN)
     ways: dict[str, Model] = {"free space": "none", "lens": "lens", "stack": "thin"}
     means = {name: setting.mean(stack, model=model) for name, model in ways.items()}
     clear = setting.mean(stack, [None], "lens", fields=setting.sizes.printed_fields)
@@ -47,7 +47,7 @@ def lens(setting: StudySetting) -> Study:
 def _scene(setting: StudySetting) -> tuple[np.ndarray, list[str]]:
     periods = bar_periods(setting.design)[-2:]
     bars = [bar_target(setting.design.grid, period) for period in periods]
-    objects = np.array([*setting.placed(setting.test_objects.sample(SHOWN)), *bars])
+    objects = np.array([*setting.shown(SHOWN), *bars])
     return objects, [""] * SHOWN + [f"{period:.3g} mm" for period in periods]
 
 

@@ -21,7 +21,7 @@ from fabkit.workflows.run import train
 from fabkit.workflows.sources import Source, load_design, load_stack
 
 DIFFUSERS_AN_EPOCH = (1, 10, 15, 20)
-FIELDS_AT_ONCE = 64
+FIELDS_AT_ONCE, MOST_SHOWN = 64, 4
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ BUDGETS = {
     ),
     "default": Budget(
         9000,
-        {"epochs": 100, "steps": 7000, "batch": 4, "learning_rate": 0.05},
+        {"epochs": 50, "steps": 6000, "batch": 4, "learning_rate": 0.06},
         240,
         240,
         20,
@@ -134,6 +134,10 @@ class StudySetting:
 
     def placed(self, images: np.ndarray) -> np.ndarray:
         return place_images(images, self.design.grid, self.design.object_side_mm)
+
+    def shown(self, count: int) -> np.ndarray:
+        """The test objects that the figures show."""
+        return self.placed(self.test_objects.sample(MOST_SHOWN)[:count])
 
     def images(
         self, stack: Stack, objects: np.ndarray, diffusers: Diffusers, model: Model = "thin"

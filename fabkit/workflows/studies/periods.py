@@ -72,17 +72,18 @@ def periods(setting: StudySetting) -> Study:
         "new diffusers": beside | panel("n =", "new") | {"paper": (truths, PAPER_NEW, None)},
         "fabkit's recipes": beside | panel("fast") | panel("printed"),
     }
-    worst = max(errors["fast recipe, new"][-COARSE_TARGETS:])
+    claims = [
+        Claim(
+            f"The three coarsest targets each read within 3 % on average ({name} diffusers)",
+            max(errors[name][-COARSE_TARGETS:]) <= MOST_ERROR,
+        )
+        for name in (f"n = {DIFFUSERS_AN_EPOCH[-1]}, new", "fast recipe, new")
+    ]
     findings = Findings(
         "Fig. 3: measured against true period",
         "Three Gaussians and a constant are fitted across each simulated image. Images in which "
         "three bars are not resolved give no period, and are counted.",
         [value for row in values.values() for value in row],
-        [
-            Claim(
-                "By the fast recipe, the three coarsest targets each read within 3 % on average",
-                worst <= MOST_ERROR,
-            )
-        ],
+        claims,
     )
     return findings, lines_figure(panels, "true period, mm", "measured period, mm")

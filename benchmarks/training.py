@@ -70,7 +70,9 @@ def _printed_step(stage_number, count_ffts):
     design = fabkit.load_design("form3").changed(training={"steps": 10**6})
     trainer, steps = Trainer(design, Objects(), Team()), ROUND_STEPS * ROUNDS_A_ROTATION
     while trainer.state.stage < stage_number:
-        trainer.state.step = 10**6 - 1000
+        stage_end = sum(stage.share for stage in trainer.stages[: trainer.state.stage + 1])
+        while trainer.progress < stage_end:
+            trainer.state.step += 100
         trainer.step(0)
 
     def rounds():
@@ -114,7 +116,7 @@ def run():
             met = rates[batch] >= 3 * peer and rates[batch] >= 0.95 * rates[4]
             job = f"thin training, batch {batch}, {name}"
             rows.append(Row(job, ours, beside, "3 times; no fall at 80", met))
-    for number, name in enumerate(("searching", "refining")):
+    for number, name in enumerate(("searching", "refining", "polishing")):
         (rate, megabytes), (ffts, _) = (_measure("_printed_step", number, n) for n in (0, 1))
         ours, beside = f"{1e3 / rate:.1f} ms, {megabytes:.0f} MB", f"its FFTs: {1e3 / ffts:.1f} ms"
         rows.append(Row(f"printed step, {name}", ours, beside, "1.5 times", ffts <= 1.5 * rate))

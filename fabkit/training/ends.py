@@ -10,7 +10,7 @@ from fabkit.fabrication.heights import screens_as_plates, snap
 from fabkit.optics.fields import lossless_gain
 from fabkit.training.layers import Layers, soften
 
-MOST_GAIN, MOST_SOFTENINGS = 1.01, 12
+MOST_GAIN, MOST_SOFTENINGS, MOST_OVERSHOOT = 1.01, 12, 1.2
 
 
 def _within_the_model(design: Design, thickness_mm: np.ndarray) -> np.ndarray:
@@ -37,8 +37,11 @@ def starting_maps(design: Design, given: Stack) -> np.ndarray:
         )
     if design.training.model == "thin":
         return given.screens_rad
-    thickness = given.thickness_mm - given.design.plates.base_mm + design.plates.base_mm
-    if thickness.max() > design.max_thickness_mm + design.printer.layer_height_mm:
+    # The same delay in this design's resin. A little too much is cut off, and more is wrapped.
+    base = design.plates.base_mm
+    relief = (given.thickness_mm - given.design.plates.base_mm) / given.design.wave_mm
+    thickness = base + relief * design.wave_mm
+    if thickness.max() - base > MOST_OVERSHOOT * (design.max_thickness_mm - base):
         thickness = screens_as_plates(design, given.screens_rad)
     return _within_the_model(design, thickness)
 

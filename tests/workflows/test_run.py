@@ -77,7 +77,7 @@ def test_a_seed_repeats_and_another_differs(small_design):
     assert not np.array_equal(one.thickness_mm, other.thickness_mm)
 
 
-@pytest.mark.parametrize(("model", "fraction"), [("thin", 0.3), ("thin", 0.9), ("printed", 0.85)])
+@pytest.mark.parametrize(("model", "fraction"), [("thin", 0.3), ("thin", 0.9), ("printed", 0.55)])
 def test_a_resumed_run_ends_as_an_unbroken_one(
     small_design, tmp_path, monkeypatch, model, fraction
 ):

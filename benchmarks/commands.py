@@ -52,6 +52,7 @@ def run():
             rows.append(Row(name, first, f"ten times the pixels: {second}"))
         demo = Path(scratch, "demo")
         for command, limit in (
+            (("--help",), 0.4),
             (("demo", "-o", demo), 120),
             (("init", "-o", demo / "design.toml"), None),
             (("evaluate", "form3"), None),
@@ -59,6 +60,6 @@ def run():
             (("tolerance", "form3", "-o", demo / "tolerance"), None),
         ):
             seconds, megabytes = fabkit_command(*command)
-            ours, target = f"{seconds:.1f} s, {megabytes:.0f} MB", f"{limit} s" if limit else ""
+            ours, target = f"{seconds:.3g} s, {megabytes:.0f} MB", f"{limit} s" if limit else ""
             rows.append(Row(command[0], ours, "", target, limit and seconds < limit))
     return rows

@@ -7,7 +7,6 @@ import numpy as np
 from harness import Row, best_seconds, fabkit_command
 
 import fabkit
-from fabkit.formats.stack_folder import write_stack
 
 SIDES = (240, 760)
 
@@ -27,39 +26,30 @@ def _functions(stack):
         "propagate": lambda: fabkit.propagate(field, **gap),
         "propagate_screens": lambda: fabkit.propagate_screens(field, stack.screens_rad, design),
         "propagate_plates": lambda: fabkit.propagate_plates(field, stack.thickness_mm, design),
+        "predict_images, one": lambda: fabkit.predict_images(stack, field[None], [1]),
         "diffuser_statistics, 50": lambda: fabkit.diffuser_statistics(design, 50),
     }
 
 
+def _commands(folder):
+    demo = folder / "demo"
+    for command, limit in (
+        (("--help",), 0.4),
+        (("demo", "-o", demo), 120),
+        (("init", "-o", demo / "design.toml"), None),
+        (("evaluate", "form3"), None),
+        (("verify", demo / "kit"), None),
+        (("tolerance", "form3", "-o", demo / "tolerance"), None),
+    ):
+        seconds, megabytes = fabkit_command(*command)
+        ours, target = f"{seconds:.3g} s, {megabytes:.0f} MB", f"under {limit} s" if limit else ""
+        yield Row(f"`{command[0]}`", ours, "", target, limit and seconds < limit)
+
+
 def run():
-    rows, stacks = [], [_stack(side) for side in SIDES]
-    usual, large = map(_functions, stacks)
-    for name in usual:
-        first, second = (best_seconds(jobs[name], 2) * 1e3 for jobs in (usual, large))
-        rows.append(Row(name, f"{first:.3g} ms", f"ten times the pixels: {second:.4g} ms"))
     with TemporaryDirectory() as scratch:
-        folders = [Path(scratch, str(side)) for side in SIDES]
-        for folder, stack in zip(folders, stacks, strict=True):
-            write_stack(folder, stack)
-        scaled = {
-            "evaluate --count 4": lambda run: ("evaluate", run, "--count", 4),
-            "train --steps 50": lambda run: ("train", run, "-o", run / "run", "--steps", 50),
-        }
-        for name, command in scaled.items():
-            first, second = (
-                "{:.1f} s, {:.0f} MB".format(*fabkit_command(*command(one))) for one in folders
-            )
-            rows.append(Row(name, first, f"ten times the pixels: {second}"))
-        demo = Path(scratch, "demo")
-        for command, limit in (
-            (("--help",), 0.4),
-            (("demo", "-o", demo), 120),
-            (("init", "-o", demo / "design.toml"), None),
-            (("evaluate", "form3"), None),
-            (("verify", demo / "kit"), None),
-            (("tolerance", "form3", "-o", demo / "tolerance"), None),
-        ):
-            seconds, megabytes = fabkit_command(*command)
-            ours, target = f"{seconds:.3g} s, {megabytes:.0f} MB", f"{limit} s" if limit else ""
-            rows.append(Row(command[0], ours, "", target, limit and seconds < limit))
-    return rows
+        yield from _commands(Path(scratch))
+    usual, large = (_functions(_stack(side)) for side in SIDES)
+    for name in usual:
+        first, second = best_seconds(usual[name], 2), best_seconds(large[name], 1)
+        yield Row(name, f"{first:.2g} s", f"ten times the pixels: {second:.2g} s")

@@ -51,5 +51,5 @@ def run():
         yield from _commands(Path(scratch))
     usual, large = (_functions(_stack(side)) for side in SIDES)
     for name in usual:
-        first, second = best_seconds(usual[name], 2), best_seconds(large[name], 1)
+        first, second = (best_seconds(jobs[name], 2) for jobs in (usual, large))
         yield Row(name, f"{first:.2g} s", f"ten times the pixels: {second:.2g} s")

@@ -1,5 +1,5 @@
 """Repeating cells. Layers trained pixel by pixel drift towards a lattice of small lenses; tying
-their pixels to one mirror-symmetric cell from the start gets there in a hundredth of the steps."""
+their pixels to one mirror-symmetric cell from the start gets there in far fewer steps."""
 
 import math
 from dataclasses import dataclass

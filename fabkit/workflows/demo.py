@@ -42,7 +42,7 @@ def _simulate_scans(folder: Path, progress: Progress) -> None:
         file = f"{name}_{diffuser}.csv"
         scan = simulate_scan(image, design.grid, design.scan, seed=number)
         write_scan(folder / SCANS / file, scan, f"Simulated: {name} through diffuser {diffuser}")
-        rows.append((file, name, name, f"../{KIT}", diffuser))
+        rows.append((file, name, "new diffusers", f"../{KIT}", diffuser))
     with (folder / SCANS / TABLE).open("w", encoding="utf-8", newline="") as table:
         csv.writer(table).writerows(rows)
 

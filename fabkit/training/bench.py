@@ -39,6 +39,7 @@ class Bench:
         fidelity: Fidelity = FINE,
         window: Shape | None = None,
         range_mm: tuple[float, float] | None = None,
+        deviations: Deviations | None = None,
         device: str = "cpu",
     ):
         keep_freed_memory()
@@ -47,7 +48,7 @@ class Bench:
         grid = design.grid
         rows, columns = map(min, grid.shape, window or grid.shape)
         self.shape = (rows, columns)
-        self.deviate(None)
+        self.deviate(deviations)
         smoothing, rms = design.diffuser.surface(design.wavelength_mm)
         self._rms_rad = 2 * np.pi * rms / design.wave_mm
         whole = (self.tensor(smoothing_matrix(n, grid.pitch_mm, smoothing)) for n in grid.shape)

@@ -25,9 +25,6 @@ class Lattice:
     """Pixels from one cell to the next along x; even."""
     hexagonal: bool
 
-    def __str__(self) -> str:
-        return f"{'hexagonal' if self.hexagonal else 'square'} cells of {self.period} pixels"
-
     def sites(self, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
         """For each pixel the number of its site, and for each site its pixels from the centre."""
         # In half pixels, so that every offset from the axis is a whole number.

@@ -13,8 +13,6 @@ from fabkit.optics.kernels import Shape
 from fabkit.optics.window import fit
 from fabkit.training.cells import Lattice
 
-PARTS = ("cell", "zones", "pixels")
-"""One cell for everywhere, its change with distance from the axis, and each pixel's own change."""
 ZONE_RADII = (0.0, 0.2, 0.35, 0.5)
 """As shares of the object's side."""
 NEIGHBOUR_SHARE = 0.107
@@ -53,7 +51,11 @@ def _fill_pits(maps: torch.Tensor, pixels: int) -> torch.Tensor:
 
 
 class Layers:
-    """Every part is in waves of delay, about the middle of a plate's range or about `start`."""
+    """Every part is in waves of delay, about the middle of a plate's range or about `start`.
+
+    `cell` repeats everywhere, `zones` is its change with distance from the axis, and `pixels` is
+    each pixel's own change.
+    """
 
     def __init__(
         self,

@@ -56,17 +56,17 @@ class Sensitivity:
 
     def _pcc(self, errors: Errors, draw: int, some: slice) -> np.ndarray:
         stack, design = self._stack, self._stack.design
+        limits = Tolerances.model_construct(None, **{key: errors.get(key, 0) for key in PLACEMENTS})
+        drawn = draw_deviations(limits, design.layer_count, np.random.default_rng(draw))
+        whole = errors.get("index", 0), errors.get("height_scale", 0)
         bench = Bench(
             _as_made(design, errors),
             fidelity=MEDIUM,
             window=lit_window(design),
             range_mm=stack.range_mm,
+            deviations=Deviations(drawn.shift_mm, drawn.rotation_deg, drawn.axial_mm, *whole),
             device=self._device,
         )
-        limits = Tolerances.model_construct(None, **{key: errors.get(key, 0) for key in PLACEMENTS})
-        drawn = draw_deviations(limits, design.layer_count, np.random.default_rng(draw))
-        whole = errors.get("index", 0), errors.get("height_scale", 0)
-        bench.deviate(Deviations(drawn.shift_mm, drawn.rotation_deg, drawn.axial_mm, *whole))
         radius = np.hypot(design.grid.x_mm, design.grid.y_mm[:, None]) / (design.object_side_mm / 2)
         beam = (1 - errors.get("beam", 0)) ** (radius**2 / 2)
         images = bench.images(self._objects[some] * beam, self._diffusers[some], stack.thickness_mm)

@@ -105,10 +105,9 @@ def predict_images(
         fidelity=fidelity,
         window=lit_window(design) if lit_only else None,
         range_mm=_thickness_range(stack, diffusers),
+        deviations=deviations,
         device=pick_device(device),
     )
-    if deviations:
-        bench.deviate(deviations)
     return bench.images(amplitudes, diffusers, layers, progress)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 import fabkit
-from fabkit.workflows.kit_contents import part_thickness
+from fabkit.workflows.surface_part import read_part
 
 
 def test_a_chiral_pattern_keeps_its_hand_from_phase_to_mesh_to_scan_to_analysis(tmp_path):
@@ -21,7 +21,7 @@ def test_a_chiral_pattern_keeps_its_hand_from_phase_to_mesh_to_scan_to_analysis(
 
     layers = fabkit.Imported([phase], "rad")
     fabkit.build_kit(design, tmp_path / "kit", layers=layers, only="layer_1", predict=False)
-    printed = fabkit.Stack(design, part_thickness(tmp_path / "kit/stl/layer_1.stl")[0][None])
+    printed = fabkit.Stack(design, read_part(tmp_path / "kit/stl/layer_1.stl").thickness_mm[None])
     (image,) = fabkit.predict_images(printed, np.ones((1, 80, 100)), [None])
     fabkit.write_scan(tmp_path / "scan.csv", fabkit.simulate_scan(image, design.grid, design.scan))
 

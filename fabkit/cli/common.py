@@ -1,7 +1,5 @@
 """Options and output that all commands share."""
 
-import json
-import math
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from fabkit.core.progress import Progress
+from fabkit.formats.json_file import json_text, plain
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace an earlier result.")]
@@ -18,19 +17,6 @@ Source = Annotated[
     typer.Argument(metavar="RUN_OR_DESIGN", help="A run, a kit, a design file, form3 or paper."),
 ]
 LOG_STEPS = 10
-
-
-def _plain(value: Any) -> Any:
-    """What JSON can hold: no NumPy types, no paths and no NaN."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, int | str) else str(value)
 
 
 def _text(value: Any) -> str:
@@ -45,11 +31,11 @@ def _text(value: Any) -> str:
 
 def show(result: Mapping[str, Any], as_json: bool) -> None:
     """Print a result as aligned lines or as JSON. Its `warnings` also go to standard error."""
-    values = _plain(result)
+    values = plain(result)
     for warning in values.get("warnings", ()):
         print(f"warning: {warning}", file=sys.stderr)
     if as_json:
-        print(json.dumps(values, indent=2))
+        print(json_text(values), end="")
         return
     values.pop("warnings", None)
     width = max(map(len, values), default=0)

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from fabkit.core.grid import Grid, centres_mm
+from fabkit.core.grid import Grid
+from fabkit.core.sampling import centres_mm
 from fabkit.core.scan import Scan
 from fabkit.core.scan_plan import ScanPlan
 

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from fabkit.core.grid import Grid, centres_mm
+from fabkit.core.grid import Grid
+from fabkit.core.sampling import centres_mm
 from fabkit.core.section import Section, at_least_mm
 
 Reading = Literal["pictured", "written", "stated-length"]

@@ -5,14 +5,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from fabkit.core.sampling import centres_mm
 from fabkit.core.section import Section, at_least_mm
 
 MAX_PIXELS_A_SIDE = 4096
-
-
-def centres_mm(count: int, pitch_mm: float) -> np.ndarray:
-    """Ascending centres of `count` pixels that lie symmetrically about the axis."""
-    return (np.arange(count) - (count - 1) / 2) * pitch_mm
 
 
 class Grid(Section):

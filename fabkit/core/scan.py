@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from fabkit.core.errors import FabkitError
-from fabkit.core.grid import centres_mm
+from fabkit.core.sampling import centres_mm
 
 
 @dataclass(frozen=True, eq=False)

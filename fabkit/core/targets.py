@@ -1,10 +1,29 @@
 """Test objects as amplitude pictures on a grid."""
 
+import re
+
 import numpy as np
 
-from fabkit.core.grid import Grid, centres_mm
+from fabkit.core.errors import FabkitError
+from fabkit.core.grid import Grid
+from fabkit.core.sampling import centres_mm
 
 BAR_COUNT, BAR_WIDTH_PERIODS, BAR_LENGTH_PERIODS = 3, 0.5, 3.0
+
+
+def parse_bars(name: str) -> tuple[float, float] | None:
+    """Period in mm and angle in degrees of `bars:10.8` or `bars:10.8@90`. None for other names."""
+    if not re.match(r"\s*bars\s*:", name, re.IGNORECASE):
+        return None
+    number = r"\s*([-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d\d?)?)\s*"
+    match = re.fullmatch(rf"\s*bars\s*:{number}(?:mm)?(?:[@:]{number})?", name, re.IGNORECASE)
+    period, angle = (float(n.replace(",", ".")) for n in match.groups("0")) if match else (0, 0)
+    if not 0.1 <= period <= 1000:
+        raise FabkitError(
+            f"'{name}' is not a bar target; write bars:PERIOD in mm, as in bars:10.8, or "
+            "bars:10.8@90 for level bars"
+        )
+    return period, angle
 
 
 def bar_target(grid: Grid, period_mm: float, angle_deg: float = 0.0) -> np.ndarray:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fabkit.core.grid import Grid, centres_mm
+from fabkit.core.grid import Grid
+from fabkit.core.sampling import centres_mm
 from fabkit.fabrication.compensation import Compensation
 from fabkit.fabrication.mesh import Mesh, area_vectors
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fabkit.core.grid import centres_mm
+from fabkit.core.sampling import centres_mm
 from fabkit.fabrication.mesh import Mesh
 from fabkit.fabrication.terraces import HEIGHT_DECIMALS, check_thickness
 

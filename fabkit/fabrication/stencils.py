@@ -8,7 +8,7 @@ from shapely import Geometry, affinity
 from fabkit.core import handwriting
 from fabkit.core.design import Design
 from fabkit.core.errors import FabkitError
-from fabkit.core.grid import centres_mm
+from fabkit.core.sampling import centres_mm
 from fabkit.core.targets import BAR_COUNT, BAR_LENGTH_PERIODS, BAR_WIDTH_PERIODS
 from fabkit.fabrication.frame import Frame
 from fabkit.fabrication.plates import engraved

@@ -10,10 +10,10 @@ from typing import IO, Any
 import numpy as np
 
 from fabkit.core.errors import FabkitError
-from fabkit.formats.images import IMAGE_SUFFIXES, check_size, read_pixels
+from fabkit.formats.files import check_file, check_size, damage_named
+from fabkit.formats.images import IMAGE_SUFFIXES, read_pixels
 from fabkit.formats.matrix import table_matrix
 from fabkit.formats.table import read_tables
-from fabkit.formats.text import check_file, damage_named
 
 NUMERIC_KINDS = "biufc"
 LISTED_CANDIDATES = 12

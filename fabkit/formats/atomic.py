@@ -3,19 +3,45 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 from itertools import chain, count
 from pathlib import Path
 
 from fabkit.core.errors import FabkitError
 
-FORCE_HINT = "choose another name, or pass --force to replace it"
+DRAFT, REPLACED = ".partial-", ".replaced-"
+DRAFT_NAME_LETTERS = 50
+"""Of the target's name, so that the draft's is never the one that is too long."""
 
 
-def refuse_existing(path: Path, force: bool) -> None:
-    """Call before long work, so that a refusal comes first. An empty folder is free to use."""
-    if not force and path.exists() and not (path.is_dir() and not any(path.iterdir())):
-        raise FabkitError(f"{path} already exists; {FORCE_HINT}")
+def is_unused(folder: Path) -> bool:
+    """Whether it holds nothing, or only the drafts of killed commands."""
+    return all(entry.name.startswith(DRAFT) for entry in folder.glob("*"))
+
+
+def _check_place(path: Path, folder: Path, taken: bool) -> None:
+    if taken:
+        raise FabkitError(
+            f"{path} already exists; choose another name, or pass --force to replace it"
+        )
+    folder = next(one for one in (folder, *folder.parents) if os.path.lexists(one))
+    if not folder.is_dir():
+        raise FabkitError(f"{path}: can't be written, because {folder} is not a folder")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise FabkitError(f"{path}: can't be written, because {folder.resolve()} is read-only")
+
+
+def check_new_file(path: Path, force: bool) -> None:
+    """Call before long work, so that a refusal comes first."""
+    if path.is_dir():
+        raise FabkitError(f"{path} is a folder; give the name of a file")
+    _check_place(path, path.parent, path.exists() and not force)
+
+
+def check_new_folder(path: Path, force: bool) -> None:
+    """The same. An empty folder is free to use."""
+    _check_place(path, path, not (force or is_unused(path)))
 
 
 def unused_name(path: Path) -> Path:
@@ -31,48 +57,74 @@ def _abandoned(draft: Path) -> bool:
         if os.name == "posix":
             os.kill(int(draft.name.split("-")[1]), 0)
     except ProcessLookupError:
-        return not any(draft.glob(".replaced-*"))  # those are an earlier result
+        return not any(draft.glob(f"{REPLACED}*"))  # those are an earlier result
     except (OSError, ValueError, OverflowError):
         pass
     return False
 
 
-def _draft_beside(path: Path) -> Path:
-    """A name for the draft, once those that killed commands left for this path are cleared."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    for old in path.parent.glob(".partial-*"):
-        if old.name.split("-", 2)[-1] == path.name and _abandoned(old):
-            shutil.rmtree(old) if old.is_dir() else old.unlink()
-    return path.with_name(f".partial-{os.getpid()}-{path.name}")
+@lru_cache(64)
+def _earlier_drafts(folder: Path) -> list[Path]:
+    """Listed once, or the time to fill a folder would grow as the square of its files."""
+    return list(folder.glob(f"{DRAFT}*"))
+
+
+def _draft_in(folder: Path, name: str) -> Path:
+    """A name for the draft, once those that killed commands left for this name are cleared."""
+    name = name[-DRAFT_NAME_LETTERS:]
+    folder.mkdir(parents=True, exist_ok=True)
+    for old in _earlier_drafts(folder.absolute()):
+        if old.name.split("-", 2)[-1] == name and _abandoned(old):
+            _discard(old)
+    return folder / f"{DRAFT}{os.getpid()}-{name}"
+
+
+def _discard(draft: Path) -> None:
+    with suppress(OSError):
+        shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _drafting(path: Path, folder: Path, name: str) -> Iterator[Path]:
+    """Errors name `path`, since the user has never heard of its draft."""
+    draft = _draft_in(folder, name)
     try:
-        yield
+        yield draft
     except OSError as error:
-        if error.filename and ".partial-" not in str(error.filename):
+        if error.filename and DRAFT not in str(error.filename):
             raise
         raise FabkitError(f"{path}: can't be written: {error.strerror or error}") from error
+    except FabkitError as error:
+        if str(draft) not in str(error):
+            raise
+        raise FabkitError(str(error).replace(str(draft), str(path))) from error
+    finally:
+        _discard(draft)
 
 
 @contextmanager
 def new_file(path: Path, force: bool = False) -> Iterator[Path]:
     """Yield a draft with the same suffix, which takes the place of `path` once it is complete."""
-    refuse_existing(path, force)
-    draft = _draft_beside(path)
-    with _naming(path):
-        try:
-            yield draft
-            draft.replace(path)
-        finally:
-            if draft.exists():
-                draft.unlink()
+    check_new_file(path, force)
+    with _drafting(path, path.parent, path.name) as draft:
+        yield draft
+        draft.replace(path)
 
 
 def write_text(path: Path, text: str, force: bool = False) -> None:
     with new_file(path, force) as draft:
-        draft.write_text(text, encoding="utf-8", newline="\n")
+        draft.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+
+
+def _swap_in(draft: Path, folder: Path) -> None:
+    """All of the draft's entries, or none."""
+    with ExitStack() as undo:
+        for entry in sorted(draft.iterdir()):
+            target, aside = folder / entry.name, draft / f"{REPLACED}{entry.name}"
+            if os.path.lexists(target):
+                undo.callback(target.rename(aside).rename, target)
+            undo.callback(entry.rename(target).rename, entry)
+        undo.pop_all()
 
 
 @contextmanager
@@ -81,20 +133,13 @@ def new_folder(path: Path, force: bool = False) -> Iterator[Path]:
 
     With `force` each replaces the entry of its name, whole. Whatever else is in `path` stays.
     """
-    refuse_existing(path, force)
-    path = path.resolve()
-    draft = _draft_beside(path)
-    with _naming(path):
+    check_new_folder(path, force)
+    # A folder that exists may be on another disk than its parent, or the only writable one.
+    place = path.resolve()
+    with _drafting(path, place if place.exists() else place.parent, place.name) as draft:
         draft.mkdir()
-        try:
-            yield draft
-            if not path.exists():
-                draft.rename(path)
-                return
-            for entry in sorted(draft.iterdir()):
-                target = path / entry.name
-                if target.is_dir():
-                    target.rename(draft / f".replaced-{entry.name}")
-                entry.replace(target)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+        yield draft
+        if place.exists():
+            _swap_in(draft, place)
+        else:
+            draft.rename(place)

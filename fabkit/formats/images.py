@@ -6,19 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from fabkit.core.errors import FabkitError
-from fabkit.formats.text import check_file, damage_named
+from fabkit.formats.files import check_file, check_size, damage_named
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pgm", *TIFF_SUFFIXES)
-MAX_VALUES = 100_000_000
 LUMA = np.array([0.299, 0.587, 0.114])
-
-
-def check_size(path: Path, shape: tuple[int, ...], name: str = "the array") -> None:
-    """Call with a header's claim, before memory is taken for it."""
-    if np.prod(shape, dtype=float) > MAX_VALUES:
-        size = " x ".join(map(str, shape))
-        raise FabkitError(f"{path}: {name} claims {size} values, over the limit of {MAX_VALUES:,}")
 
 
 def _stored(path: Path) -> tuple[np.ndarray, bool]:

@@ -1,6 +1,5 @@
 """A kit's manifest: what each part is, where it goes and what it was made from."""
 
-import hashlib
 import json
 from pathlib import Path
 from typing import Annotated
@@ -75,11 +74,6 @@ def stl_file(name: str) -> str:
 def diffuser_file(name: str) -> str:
     """The thickness that a diffuser should have, as thickness.npy holds the layers'."""
     return f"diffusers/{name}.npy"
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_manifest(kit: Path, manifest: Manifest) -> None:

@@ -15,7 +15,10 @@ from platformdirs import user_cache_path
 from fabkit.core.errors import FabkitError
 from fabkit.core.progress import Progress, silent
 from fabkit.core.targets import resizing_matrix
+from fabkit.formats.arrays import read_array
 from fabkit.formats.atomic import new_file
+from fabkit.formats.files import checksum
+from fabkit.formats.images import IMAGE_SUFFIXES, read_image
 
 MNIST_URL = "https://ossci-datasets.s3.amazonaws.com/mnist/"
 MNIST_SHA256 = {
@@ -26,14 +29,13 @@ MNIST_SHA256 = {
 }
 MAX_DOWNLOAD_BYTES, MAX_PIXELS = 20_000_000, 2_000_000_000
 IDX_IMAGES = b"\x00\x00\x08\x03"
-IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"}
 MAX_IMAGE_SIDE = 160
 TEST_NAMES = ("t10k", "test")
 
 
 def _download(name: str, progress: Progress) -> Path:
     path = Path(os.environ.get("FABKIT_CACHE") or user_cache_path("fabkit")) / "mnist" / name
-    if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == MNIST_SHA256[name]:
+    if path.is_file() and checksum(path) == MNIST_SHA256[name]:
         return path
     url = os.environ.get("FABKIT_MNIST_URL", MNIST_URL).rstrip("/") + "/" + name
     progress(f"downloading {url}", 0)
@@ -93,8 +95,6 @@ def read_mnist(data: str | Path = "mnist", test: bool = False) -> np.ndarray:
 
 
 def _read_folder(folder: Path, progress: Progress) -> np.ndarray:
-    from fabkit.formats.images import read_image
-
     paths = sorted(
         path
         for path in folder.rglob("*")
@@ -117,8 +117,6 @@ def _read_folder(folder: Path, progress: Progress) -> np.ndarray:
 
 
 def _read_stacked(path: Path) -> np.ndarray:
-    from fabkit.formats.arrays import read_array
-
     images = read_array(path)
     images = images[None] if images.ndim == 2 else images
     if images.ndim != 3 or np.iscomplexobj(images):

@@ -8,9 +8,8 @@ from xml.etree import ElementTree
 import numpy as np
 
 from fabkit.core.errors import FabkitError
+from fabkit.formats.files import check_size, damage_named
 from fabkit.formats.headings import MM_PER_UNIT, plain_unit
-from fabkit.formats.images import check_size
-from fabkit.formats.text import damage_named
 
 ZYGO_MARKS = (b"\x88\x1b\x03\x6f", b"\x88\x1b\x03\x70", b"\x88\x1b\x03\x71")
 ZYGO_COUNTS_A_FRINGE, ZYGO_INVALID = (4096, 32768, 131072), 2147483640

@@ -56,6 +56,8 @@ def parse_checkpoint(content: bytes, path: Path) -> Checkpoint:
         state = TypeAdapter(State).validate_python(about["state"])
         start = arrays.pop("start", None)
         return Checkpoint(design, about["data"], about["fingerprint"], start, state, arrays)
+    except FabkitError:
+        raise
     except (ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
         raise FabkitError(f"{path}: damaged; start the run again with --force") from None
 

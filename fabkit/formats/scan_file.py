@@ -2,17 +2,16 @@
 
 import io
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from fabkit.core.errors import FabkitError
+from fabkit.core.errors import FabkitError, naming
 from fabkit.core.scan import Scan
 from fabkit.formats.arrays import BINARY_SUFFIXES, matching_name, read_arrays
 from fabkit.formats.atomic import write_text
+from fabkit.formats.files import check_file
 from fabkit.formats.matrix import table_matrix
 from fabkit.formats.profilometers import read_profilometer
 from fabkit.formats.scan_arrays import array_readings, bare_readings, matrix_readings
@@ -20,24 +19,13 @@ from fabkit.formats.scan_choices import Log, Readings, Selection
 from fabkit.formats.scan_columns import find_axes, list_columns
 from fabkit.formats.scan_table import table_readings
 from fabkit.formats.table import Table, read_tables
-from fabkit.formats.text import check_file, is_number
+from fabkit.formats.text import is_number
 
 FORMAT_VERSION = 1
 SIMULATED_MARK = "# simulated: yes"
 OVERFLOW = 9e36
 """SCPI instruments write 9.9e37 for a reading out of range."""
 PLACEHOLDERS = (-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999, -32768)
-
-
-@contextmanager
-def naming(source: object) -> Iterator[None]:
-    """Put the file's name in front of errors from code that never saw the file."""
-    try:
-        yield
-    except FabkitError as error:
-        if str(error).startswith(str(source)):
-            raise
-        raise FabkitError(f"{source}: {error}") from None
 
 
 def read_readings(path: Path, selection: Selection, log: Log) -> Readings:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from fabkit.core.errors import FabkitError
-from fabkit.core.grid import centres_mm
+from fabkit.core.sampling import centres_mm
 from fabkit.formats.headings import DECIBELS, MM_PER_UNIT, mm_per, parse_heading, plain_unit
 from fabkit.formats.scan_choices import Log, Readings, Selection
 from fabkit.formats.scan_columns import INDEX, find_signal, swept_columns

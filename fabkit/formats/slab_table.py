@@ -4,10 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fabkit.core.errors import FabkitError
+from fabkit.core.errors import FabkitError, naming
 from fabkit.formats.headings import ANGLES, DECIBELS, MM_PER_UNIT, parse_heading
 from fabkit.formats.scan_columns import IMAGINARY, REAL, list_columns
-from fabkit.formats.scan_file import naming
 from fabkit.formats.table import Table, read_table
 from fabkit.metrology.slabs import Slabs
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from fabkit.core.errors import FabkitError
+from fabkit.core.errors import FabkitError, naming
 from fabkit.core.stack import Stack
-from fabkit.formats.atomic import new_file, write_text
+from fabkit.formats.atomic import new_folder, write_text
 from fabkit.formats.design_file import design_toml, read_design
+from fabkit.formats.json_file import json_text
 
 DESIGN_FILE, LAYERS_FILE = "design.toml", "layers.json"
 THICKNESS_FILE, PHASE_FILE, CHECKPOINT_FILE = "thickness.npy", "phase.npy", "checkpoint.npz"
@@ -16,20 +17,20 @@ FORMAT_VERSION = 1
 
 
 def write_stack(folder: Path, stack: Stack) -> None:
-    """The thickness comes last, so a folder that has it is complete."""
-    write_text(folder / DESIGN_FILE, design_toml(stack.design), force=True)
+    """All the files or none, so that a new design never stands beside old layers."""
     about = {
         "format_version": FORMAT_VERSION,
         "has_phase": stack.phase_rad is not None,
         "known_diffuser_seeds": stack.known_diffuser_seeds,
     }
-    write_text(folder / LAYERS_FILE, json.dumps(about, indent=2) + "\n", force=True)
-    for name, layers in ((PHASE_FILE, stack.phase_rad), (THICKNESS_FILE, stack.thickness_mm)):
-        if layers is None:  # that of a replaced stack would pass for this one's
-            (folder / name).unlink(missing_ok=True)
-            continue
-        with new_file(folder / name, force=True) as draft:
-            np.save(draft, layers)
+    with new_folder(folder, force=True) as draft:
+        write_text(draft / DESIGN_FILE, design_toml(stack.design))
+        write_text(draft / LAYERS_FILE, json_text(about))
+        np.save(draft / THICKNESS_FILE, stack.thickness_mm)
+        if stack.phase_rad is not None:
+            np.save(draft / PHASE_FILE, stack.phase_rad)
+    if stack.phase_rad is None:  # that of a replaced stack would pass for this one's
+        (folder / PHASE_FILE).unlink(missing_ok=True)
 
 
 def _read_layers(path: Path) -> np.ndarray:
@@ -57,7 +58,11 @@ def read_stack(folder: Path) -> Stack:
     design = read_design(folder / DESIGN_FILE)
     thickness = _read_layers(folder / THICKNESS_FILE)
     phase = _read_layers(folder / PHASE_FILE) if has_phase else None
-    try:
+    with naming(folder):
         return Stack(design, thickness, phase, seeds)
-    except FabkitError as error:
-        raise FabkitError(f"{folder}: {error}") from None
+
+
+def kit_of(part: Path) -> Path | None:
+    """The kit that an STL file lies in, if any."""
+    kit = part.resolve().parent.parent
+    return kit if (kit / DESIGN_FILE).is_file() else None

@@ -1,6 +1,6 @@
 """The points of a scan, for whatever drives the stage."""
 
-from fabkit.core.grid import centres_mm
+from fabkit.core.sampling import centres_mm
 from fabkit.core.scan_plan import ScanPlan
 
 

@@ -4,13 +4,11 @@ import csv
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from fabkit.core.errors import FabkitError
+from fabkit.formats.files import check_file, damage_named
 
-MAX_FILE_BYTES = 2_000_000_000
 MAX_SHEET_CELLS = 20_000_000
 ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
 SEPARATORS = ("\t", ";", ",", " ", "|")
@@ -23,29 +21,6 @@ _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ])\d{3}(?:\1\d{3})*(?:\.\d+)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ])\d{3}(?:\1\d{3})*(?:,\d+)?"),
 }
-
-
-def check_file(path: Path) -> None:
-    """Refuse what no reader could use, before any of it is read."""
-    if not path.is_file():
-        raise FabkitError(f"{path}: {'a folder, not a file' if path.is_dir() else 'no such file'}")
-    size = path.stat().st_size
-    if size == 0:
-        raise FabkitError(f"{path}: the file is empty")
-    if size > MAX_FILE_BYTES:
-        raise FabkitError(f"{path}: {size:,} bytes is over the limit of {MAX_FILE_BYTES:,}")
-
-
-@contextmanager
-def damage_named(path: Path, kind: str) -> Iterator[None]:
-    """Other people's parsers raise every sort of error on a damaged file."""
-    try:
-        yield
-    except (FabkitError, PermissionError):
-        raise
-    except Exception as error:
-        cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
-        raise FabkitError(f"{path}: damaged, cut short or not {kind} ({cause})") from None
 
 
 def read_texts(path: Path) -> dict[str, str]:

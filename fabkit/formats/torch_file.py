@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from fabkit.core.errors import FabkitError
-from fabkit.formats.images import check_size
+from fabkit.formats.files import check_size
 
 
 def _as_arrays(item: Any, path: Path) -> Any:

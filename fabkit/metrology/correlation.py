@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from fabkit.core.sampling import fast_size
+
 FLAT = 1e-9
 
 
@@ -20,10 +22,6 @@ def pearson(a: np.ndarray, b: np.ndarray) -> float:
     return max(-1.0, min(1.0, ab / (aa * bb) ** 0.5))
 
 
-def _fast_length(least: int) -> int:
-    return min(base << max(0, (-(-least // base) - 1).bit_length()) for base in (1, 3, 5, 9, 15))
-
-
 def _moments(values: np.ndarray) -> np.ndarray:
     """Where values are known, their standard scores, and those squared."""
     known = np.isfinite(values)
@@ -39,7 +37,7 @@ class SlidingPearson:
 
     def __init__(self, field: np.ndarray):
         self._shape, self._whole = field.shape, bool(np.isfinite(field).all())
-        self._padded = tuple(map(_fast_length, field.shape))
+        self._padded = tuple(map(fast_size, field.shape))
         self._spectra = np.fft.rfft2(_moments(field), self._padded)
         self._covered: tuple[np.ndarray, np.ndarray] | None = None
 

@@ -3,8 +3,9 @@
 import torch
 from torch.fft import fft2, ifft2
 
+from fabkit.core.sampling import fast_size
 from fabkit.optics.kernels import Shape, linear_transfer
-from fabkit.optics.window import fast_size, fit
+from fabkit.optics.window import fit
 
 
 def diffract(

@@ -7,7 +7,7 @@ import torch
 
 from fabkit.core.design import Design
 from fabkit.core.errors import FabkitError
-from fabkit.core.grid import centres_mm
+from fabkit.core.sampling import centres_mm
 from fabkit.optics.free_space import diffract
 from fabkit.optics.intensity import intensity_of
 from fabkit.optics.kernels import turn

@@ -6,19 +6,12 @@ import torch
 from torch.nn.functional import pad
 
 from fabkit.core.design import Design
+from fabkit.core.sampling import fast_size
 from fabkit.optics.kernels import Shape, turn
 
 # How far light strays sideways for each millimetre of travel: most of it, and nearly all of it.
 USUAL_SLOPE, STEEP_SLOPE = 0.6, 2.0
 LEAST_MARGIN_PIXELS = 16
-
-
-def fast_size(least: float) -> int:
-    """The next even size with only the factors 2, 3 and 5."""
-    size = 2 * math.ceil(least / 2 - 1e-6)
-    while 30**16 % size:
-        size += 2
-    return size
 
 
 def fit(maps: torch.Tensor, shape: Shape, value: float = 0.0) -> torch.Tensor:

@@ -13,8 +13,9 @@ from fabkit.fabrication.layout import Layout
 from fabkit.fabrication.mesh import Mesh, area_vectors
 from fabkit.fabrication.raster import crossings
 from fabkit.fabrication.solids import mesh_of, translation
-from fabkit.reports.kit_views import BEAM_COLOUR, INK, ROLE_COLOURS
+from fabkit.reports.kit_views import BEAM_COLOUR, ROLE_COLOURS
 from fabkit.reports.page import DOTS_PER_INCH
+from fabkit.reports.pictures import INK
 
 PICTURE_WIDTH, MOST_PICTURE_HEIGHT, MARGIN, LETTER_WIDTH = 1500, 1100, 30, 9
 """In the picture's pixels."""

@@ -16,6 +16,7 @@ from fabkit.fabrication.fit import Body
 from fabkit.fabrication.frame import scan_half_size
 from fabkit.fabrication.holder import Holder
 from fabkit.fabrication.layout import Layout
+from fabkit.reports.pictures import INK
 
 ROLE_COLOURS = {
     "layer": (0.36, 0.62, 0.86),
@@ -28,7 +29,7 @@ ROLE_COLOURS = {
     "bought": (0.36, 0.37, 0.40),
 }
 HEIGHT_COLOURS = "viridis"
-INK, BEAM_COLOUR = "#1c2430", "#c0392b"
+BEAM_COLOUR = "#c0392b"
 
 
 def _dimension(

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.image import AxesImage
 
-COLOURS, UNMEASURED_COLOUR = "inferno", "#8fa3b8"
+COLOURS, UNMEASURED_COLOUR, INK = "inferno", "#8fa3b8", "#1c2430"
 
 
 def stretch_contrast(image: np.ndarray, saturated: float = 0.01) -> np.ndarray:

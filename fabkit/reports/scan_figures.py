@@ -9,9 +9,9 @@ from fabkit.core.scan import Scan
 from fabkit.metrology.pcc import PccResult
 from fabkit.metrology.period import PeriodFit
 from fabkit.metrology.reference import Reference
-from fabkit.reports.pictures import draw_scan
+from fabkit.reports.pictures import INK, draw_scan
 
-INK, ACCENT = "#1c2430", "#d55e00"
+ACCENT = "#d55e00"
 
 
 def _title(scan: Scan) -> str:

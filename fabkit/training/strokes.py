@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from fabkit.core.grid import Grid, centres_mm
+from fabkit.core.grid import Grid
 from fabkit.core.handwriting import PEN_WIDTH, WRITING_HEIGHT, digit_points, smooth_path
+from fabkit.core.sampling import centres_mm
 from fabkit.core.targets import bar_target
 
 SIDE, BAR_SIDE = 28, 84

@@ -1,24 +1,22 @@
 """A whole experiment: every scan measured, then one table and one report."""
 
-import json
-import math
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from fabkit import __version__
 from fabkit.core.errors import FabkitError
 from fabkit.core.progress import Progress, part_of, silent
 from fabkit.core.scan import Scan
-from fabkit.formats.atomic import new_folder, refuse_existing, unused_name
+from fabkit.formats.atomic import check_new_folder, new_folder, unused_name
 from fabkit.formats.calibration_file import read_calibration
 from fabkit.formats.experiment_table import results_csv
-from fabkit.formats.manifest import checksum
+from fabkit.formats.files import checksum
+from fabkit.formats.json_file import json_text
 from fabkit.metrology.groups import SUMMARISED, summarise
 from fabkit.workflows.experiment_files import RESULTS_JSON, find_entries
 from fabkit.workflows.experiment_predictions import predict_scans
-from fabkit.workflows.experiment_scans import COLUMNS, Bench, Measured
+from fabkit.workflows.experiment_scans import COLUMNS, Measured, Measurer
 from fabkit.workflows.measure import Figures
 from fabkit.workflows.scan import ScanOptions
 
@@ -93,7 +91,7 @@ def analyze(
     """
     source, options = Path(folder_or_table), options or ScanOptions()
     out = unused_name(Path(f"{source.resolve().stem}-analysis")) if out is None else Path(out)
-    refuse_existing(out, force)
+    check_new_folder(out, force)
     given = {"reference": reference, "reference_step_mm": reference_step_mm, "kit": kit}
     provenance = _provenance(
         source, options, given | {"rotate": rotate, "no_background": not background}
@@ -103,18 +101,18 @@ def analyze(
     entries, folder = find_entries(source, skipped)
     if isinstance(options.calibration, str | Path):
         options = replace(options, calibration=read_calibration(options.calibration))
-    bench = Bench(
+    measurer = Measurer(
         folder, options, str(reference or ""), reference_step_mm, str(kit or ""), rotate, background
     )
     scans = []
     for done, entry in enumerate(entries):
         progress("measuring scans", 0.6 * done / len(entries))
-        scans.append(bench.measure(entry))
+        scans.append(measurer.measure(entry))
     rows = [item.row for item in scans]
     if not (good := [row for row in rows if not row["error"]]):
         raise FabkitError(f"{source}: no scan could be analysed; the first: {rows[0]['error']}")
     predicted, warnings = predict_scans(
-        bench, scans if predict else [], part_of(progress, 0.6, 0.9)
+        measurer, scans if predict else [], part_of(progress, 0.6, 0.9)
     )
     if flagged := sum(bool(row["warnings"]) for row in rows):
         warnings.append(f"{flagged} of {len(rows)} scans have warnings; see each in the report")
@@ -142,18 +140,10 @@ def _write(result: Experiment, page: str, force: bool) -> None:
         for name, text in (
             (RESULTS_CSV, results_csv(result.scans, COLUMNS)),
             (GROUPS_CSV, results_csv(result.groups, list(result.groups[0]))),
-            (RESULTS_JSON, json.dumps(_without_nan(result.figures()), indent=1) + "\n"),
+            (RESULTS_JSON, json_text(result.figures())),
             (REPORT, page),
         ):
             (draft / name).write_text(text, "utf-8", errors="replace")
-
-
-def _without_nan(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nan(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_without_nan(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _page(

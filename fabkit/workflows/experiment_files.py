@@ -4,11 +4,12 @@ import re
 from pathlib import Path
 
 from fabkit.core.errors import FabkitError
+from fabkit.core.targets import parse_bars
 from fabkit.formats.arrays import BINARY_SUFFIXES
 from fabkit.formats.experiment_table import MAX_SCANS, Entry, read_experiment
+from fabkit.formats.files import natural_order
 from fabkit.formats.stack_folder import DESIGN_FILE
 from fabkit.formats.text import SPREADSHEETS
-from fabkit.workflows.references import parse_bars
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".lvm", ".asc", ".xyz")
 SCAN_SUFFIXES = (*TEXT_SUFFIXES, *SPREADSHEETS, ".xls", *BINARY_SUFFIXES)
@@ -23,7 +24,7 @@ def find_entries(source: Path, skipped: set[Path]) -> tuple[list[Entry], Path]:
         return read_experiment(source), source.parent
     entries, folders = [], [source]
     for folder in folders:
-        for path in sorted(folder.iterdir(), key=_natural_order):
+        for path in sorted(folder.iterdir(), key=natural_order):
             if path.name.startswith((".", "~$", "__MACOSX")) or path.resolve() in skipped:
                 continue
             if path.is_dir():
@@ -37,10 +38,6 @@ def find_entries(source: Path, skipped: set[Path]) -> tuple[list[Entry], Path]:
     if not entries:
         raise FabkitError(f"{source}: holds no scan files")
     return entries, source
-
-
-def _natural_order(path: Path) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), path.name.lower())
 
 
 def _plain(name: str) -> str:

@@ -14,7 +14,7 @@ from fabkit.core.stack import Stack
 from fabkit.metrology.correlation import pearson
 from fabkit.metrology.reference import Reference
 from fabkit.metrology.registration import Placement
-from fabkit.workflows.experiment_scans import Bench, Measured
+from fabkit.workflows.experiment_scans import Measured, Measurer
 from fabkit.workflows.sources import load_stack
 
 MOST_PREDICTIONS = 60
@@ -59,7 +59,7 @@ def _on_scan(item: Measured, image: Reference, target: Reference) -> tuple[Scan,
 
 
 def predict_scans(
-    bench: Bench, scans: list[Measured], progress: Progress
+    measurer: Measurer, scans: list[Measured], progress: Progress
 ) -> tuple[dict[int, tuple[str, Scan]], list[str]]:
     """Captions and predicted scans by place in `scans`, and warnings. Fills in `pcc_predicted`."""
     cases: dict[tuple[str, str, str], list[int]] = {}
@@ -76,7 +76,7 @@ def predict_scans(
         first = scans[members[0]].scan
         assert first is not None
         try:
-            target, _ = bench.load_reference(source, kit, first, bench.options)
+            target, _ = measurer.load_reference(source, kit, first, measurer.options)
             image = _image(stack_of(kit), target, seed := _seed(kit, diffuser))
         except FabkitError as error:
             warnings.append(f"no predicted image: {error}")

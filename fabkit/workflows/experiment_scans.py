@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from fabkit.core.design import Design
-from fabkit.core.errors import FabkitError
+from fabkit.core.errors import FabkitError, naming
 from fabkit.core.scan import Scan
 from fabkit.formats.experiment_table import Entry
-from fabkit.formats.manifest import checksum
-from fabkit.formats.scan_file import naming
+from fabkit.formats.files import checksum
 from fabkit.metrology.beam import measure_beam
 from fabkit.metrology.pcc import scan_pcc
 from fabkit.metrology.period import PeriodFit, fit_period
@@ -46,7 +45,7 @@ class Measured:
 
 
 @dataclass
-class Bench:
+class Measurer:
     """What the scans share. Designs and references are loaded once."""
 
     folder: Path

@@ -12,7 +12,7 @@ from fabkit.fabrication.holder import Holder
 from fabkit.fabrication.inspection import inspect_part
 from fabkit.fabrication.layout import Layout, Station, lay_out, spacer_stations
 from fabkit.fabrication.limits import Findings
-from fabkit.formats.atomic import new_file, refuse_existing
+from fabkit.formats.atomic import check_new_file, new_file
 from fabkit.formats.outlines import outline_svg
 from fabkit.workflows.kit_inputs import object_name, stencil_openings
 from fabkit.workflows.plate import mesh_path, write_mesh
@@ -105,7 +105,7 @@ def make_fixture(
     foils = {out.with_suffix(".svg"): outline_svg(p.foil, p.name) for p in parts if p.foil}
     files = [*meshes, *foils]
     for path in files:
-        refuse_existing(path, force)
+        check_new_file(path, force)
     with ExitStack() as drafts:
         for path, mesh in meshes.items():
             write_mesh(drafts.enter_context(new_file(path, force)), mesh, path.stem)

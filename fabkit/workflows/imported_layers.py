@@ -1,6 +1,5 @@
 """Layers that were designed elsewhere, and the design that fits them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -10,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from fabkit.core.design import MAX_LAYERS, ROUNDING_MM, Design
-from fabkit.core.errors import FabkitError
+from fabkit.core.errors import FabkitError, naming
 from fabkit.core.stack import Stack
 from fabkit.fabrication import units
 from fabkit.fabrication.heights import screens_as_plates, snap
 from fabkit.formats.arrays import list_arrays, maps_among, matching_name, read_array, read_arrays
+from fabkit.formats.files import natural_order
 
 Layers = str | Path | np.ndarray
 
@@ -34,11 +34,6 @@ class Imported:
     gap_mm: float | None = None
 
 
-def _natural(name: str) -> list[str | int]:
-    """Puts layer2 before layer10."""
-    return [int(word) if index % 2 else word for index, word in enumerate(re.split(r"(\d+)", name))]
-
-
 def _arrays(source: Layers, keys: Sequence[str]) -> list[tuple[str, np.ndarray]]:
     if isinstance(source, np.ndarray):
         return [("the array", source)]
@@ -52,7 +47,7 @@ def _arrays(source: Layers, keys: Sequence[str]) -> list[tuple[str, np.ndarray]]
             raise FabkitError(
                 f"{source}: no array is named '{key}'; --key takes {list_arrays(arrays)}"
             )
-        chosen += sorted(names, key=_natural)
+        chosen += sorted(names, key=natural_order)
     return [(f"{source}: {name}", arrays[name]) for name in chosen]
 
 
@@ -60,10 +55,8 @@ def _named_maps(sources: Sequence[Layers], keys: Sequence[str]) -> list[tuple[st
     maps: list[tuple[str, np.ndarray]] = []
     for source in sources:
         for name, array in _arrays(source, keys):
-            try:
+            with naming(name):
                 layers = units.as_layers(array)
-            except FabkitError as error:
-                raise FabkitError(f"{name}: {error}") from None
             if len(maps) + len(layers) > MAX_LAYERS:
                 raise FabkitError(f"{name}: makes more than the {MAX_LAYERS} layers that fit a kit")
             several = len(layers) > 1
@@ -138,8 +131,8 @@ def import_layers(design: Design, layers: Imported) -> tuple[Stack, list[str]]:
     """The stack, with the design changed to the layers' shape and count, and warnings."""
     unit, sources, warnings = units.check_unit(layers.unit), layers.sources, []
     names = [str(source) for source in sources if not isinstance(source, np.ndarray)]
-    if len(names) == len(sources) and names == sorted(names) != sorted(names, key=_natural):
-        sources = sorted(names, key=_natural)  # a shell lists layer10 before layer2
+    if len(names) == len(sources) and names == sorted(names) != sorted(names, key=natural_order):
+        sources = sorted(names, key=natural_order)  # a shell lists layer10 before layer2
         warnings.append(f"the files are taken in the order {', '.join(map(str, sources))}")
     maps = _named_maps(sources, layers.keys)
     if not maps:
@@ -147,7 +140,7 @@ def import_layers(design: Design, layers: Imported) -> tuple[Stack, list[str]]:
     design, adapted = _fitted(_made_for(design, layers), len(maps), maps[0][1].shape)
     step, converted, printed = design.printer.layer_height_mm, [], []
     for name, values in maps:
-        try:
+        with naming(name):
             if unit in units.MILLIMETRES_IN:
                 layer = units.in_millimetres(values, unit)
                 thickness = snap(layer, step)
@@ -156,8 +149,6 @@ def import_layers(design: Design, layers: Imported) -> tuple[Stack, list[str]]:
                 warnings += [f"{name}: {warning}" for warning in assumed]
                 thickness = screens_as_plates(design, layer[None])[0]
             units.check_relief_survives(layer, thickness, step)
-        except FabkitError as error:
-            raise FabkitError(f"{name}: {error}") from None
         converted.append(layer)
         printed.append(thickness)
     if unit in units.RADIANS_IN:

@@ -23,7 +23,7 @@ from fabkit.fabrication.limits import (
 )
 from fabkit.fabrication.solids import mesh_of
 from fabkit.formats import manifest as manifests
-from fabkit.formats.atomic import new_folder, refuse_existing, write_text
+from fabkit.formats.atomic import DRAFT, check_new_file, check_new_folder, new_folder, write_text
 from fabkit.formats.design_file import design_toml
 from fabkit.formats.glb import write_glb
 from fabkit.formats.manifest import Entry, Manifest
@@ -141,7 +141,7 @@ def _build_one(plan: Plan, out: Path, name: str, force: bool) -> Kit:
     if part is None:
         names = ", ".join(part.name for part in plan.parts)
         raise FabkitError(f"--only: this kit has no part '{name}'; it has {names}")
-    refuse_existing(out / manifests.stl_file(name), force)
+    check_new_file(out / manifests.stl_file(name), force)
     if not (out / manifests.MANIFEST_FILE).exists():
         with new_folder(out, force) as draft:
             made = make_part(plan, draft, part)
@@ -155,7 +155,7 @@ def _build_one(plan: Plan, out: Path, name: str, force: bool) -> Kit:
     entries = {entry.name: entry for entry in manifest.parts}
     if name in entries or part.role in ("object", "diffuser"):  # a newcomer is a spare
         part = replace(part, fitted=name in entries and entries[name].fitted)
-    with TemporaryDirectory(prefix=".partial-", dir=out) as scratch:
+    with TemporaryDirectory(prefix=DRAFT, dir=out) as scratch:
         draft = Path(scratch)
         made = make_part(plan, draft, part)
         findings = findings_of(plan, [made])
@@ -190,7 +190,7 @@ def build_kit(
     """
     out = Path(out)
     if only is None:
-        refuse_existing(out, force)
+        check_new_folder(out, force)
     else:
         only = only.removesuffix(".stl")
     folder = Path() if isinstance(source, Design | Stack) else Path(source).parent

@@ -25,7 +25,8 @@ from fabkit.fabrication.mesh import Mesh
 from fabkit.fabrication.raster import relief_thickness
 from fabkit.fabrication.shape import shape_fault, shape_of
 from fabkit.formats.arrays import read_array
-from fabkit.formats.manifest import Entry, Manifest, checksum, diffuser_file, read_manifest
+from fabkit.formats.files import checksum
+from fabkit.formats.manifest import Entry, Manifest, diffuser_file, read_manifest
 from fabkit.formats.stack_folder import DESIGN_FILE, read_stack
 from fabkit.formats.stl import read_stl
 from fabkit.workflows.threads import each_part

@@ -8,10 +8,10 @@ from fabkit.core.errors import FabkitError
 from fabkit.core.grid import Grid
 from fabkit.fabrication.compensation import Compensation
 from fabkit.fabrication.mesh import Mesh
-from fabkit.fabrication.raster import open_share, relief_thickness
+from fabkit.fabrication.raster import open_share
 from fabkit.formats.design_file import read_design
 from fabkit.formats.manifest import MANIFEST_FILE, Entry, read_manifest
-from fabkit.formats.stack_folder import DESIGN_FILE
+from fabkit.formats.stack_folder import DESIGN_FILE, kit_of
 from fabkit.formats.stl import read_stl
 
 FRAME_HOLES_MM = 11.0
@@ -19,9 +19,9 @@ FRAME_HOLES_MM = 11.0
 CORNER_HOLE_VERTICES = 100
 
 
-def _in_kit(stl_path: Path) -> tuple[Entry, Grid] | None:
-    kit = stl_path.resolve().parent.parent
-    if (kit / MANIFEST_FILE).is_file():
+def kit_entry(stl_path: Path) -> tuple[Entry, Grid] | None:
+    """What its kit says of an STL file, if it is part of one."""
+    if (kit := kit_of(stl_path)) and (kit / MANIFEST_FILE).is_file():
         for entry in read_manifest(kit).parts:
             if entry.name == stl_path.stem:
                 return entry, read_design(kit / DESIGN_FILE).grid
@@ -43,7 +43,7 @@ def stencil_amplitude(stl_path: str | Path, grid: Grid) -> np.ndarray:
     Screw holes and whatever lies beyond the plate are dark, as the mask makes them.
     """
     stl_path = Path(stl_path)
-    mesh, found = read_stl(stl_path), _in_kit(stl_path)
+    mesh, found = read_stl(stl_path), kit_entry(stl_path)
     if found and found[0].role in ("layer", "diffuser"):
         raise FabkitError(f"{stl_path}: a {found[0].role}, not a stencil; give an object_*.stl")
     mesh = (found[0].compensation if found else Compensation()).printed(mesh)
@@ -52,18 +52,6 @@ def stencil_amplitude(stl_path: str | Path, grid: Grid) -> np.ndarray:
     if not share.any():
         raise FabkitError(f"{stl_path}: has no opening along z where the scan looks")
     return share
-
-
-def part_thickness(stl_path: str | Path) -> tuple[np.ndarray, float]:
-    """The thickness that a kit's layer or diffuser should print with, and its pitch."""
-    stl_path = Path(stl_path)
-    mesh, found = read_stl(stl_path), _in_kit(stl_path)
-    if found is None or found[0].role not in ("layer", "diffuser"):
-        raise FabkitError(
-            f"{stl_path}: not a layer or diffuser in a kit's stl folder, so its pixels are unknown"
-        )
-    entry, grid = found
-    return relief_thickness(mesh, grid, entry.compensation), grid.pitch_mm
 
 
 def kit_objects(kit: str | Path, grid: Grid) -> dict[str, np.ndarray]:

@@ -15,6 +15,7 @@ from fabkit.core.design import Design
 from fabkit.core.errors import FabkitError
 from fabkit.core.handwriting import DIGIT_STROKES
 from fabkit.core.stack import Stack
+from fabkit.core.targets import parse_bars
 from fabkit.fabrication import stencils
 from fabkit.fabrication.lettering import fitted_text, missing_letters
 
@@ -43,25 +44,14 @@ def object_name(spec: str) -> str:
     return "object_" + safe_name(f"{kind.lower()}_{value.replace('@', '_at_')}")
 
 
-def _bars(value: str) -> Geometry:
-    period, _, angle = value.partition("@")
-    try:
-        period_mm, angle_deg = float(period), float(angle or 0)
-    except ValueError:
-        period_mm = angle_deg = math.nan
-    if not (0 < period_mm < math.inf and math.isfinite(angle_deg)):
-        raise FabkitError("write bars:PERIOD or bars:PERIOD@DEGREES, such as bars:10.8@45")
-    return stencils.bars_shape(period_mm, angle_deg)
-
-
 def _picture(spec: str, design: Design, folder: Path, mnist: Callable[[], np.ndarray]) -> Picture:
     kind, _, value = (word.strip() for word in spec.partition(":"))
     side, path = design.object_side_mm, folder / value
     match kind.lower():
         case "digit" if value in DIGIT_STROKES:
             return stencils.digit_shape(value, side)
-        case "bars":
-            return _bars(value)
+        case "bars" if bars := parse_bars(spec):
+            return stencils.bars_shape(*bars)
         case "text" if 0 < len(value) <= MAX_TEXT:
             if missing := missing_letters(value):
                 raise FabkitError(f"the font has no {missing!r}; draw it and use image:FILE")

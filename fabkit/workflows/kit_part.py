@@ -20,6 +20,7 @@ from fabkit.fabrication.shape import shape_of
 from fabkit.fabrication.solids import mesh_of
 from fabkit.formats import manifest as manifests
 from fabkit.formats.atomic import write_text
+from fabkit.formats.files import checksum
 from fabkit.formats.manifest import Entry, Manifest, Purchase
 from fabkit.formats.outlines import outline_svg
 from fabkit.formats.stl import write_stl
@@ -69,7 +70,7 @@ def make_part(plan: Plan, kit: Path, part: Part) -> Made:
         name=part.name,
         role=part.role,
         about=part.about,
-        sha256=manifests.checksum(stl),
+        sha256=checksum(stl),
         design_sha256=plan.design_sha256,
         triangles=len(mesh.faces),
         shape=shape_of(mesh),

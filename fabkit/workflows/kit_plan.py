@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fabkit.core.design import ROUNDING_MM
-from fabkit.core.errors import FabkitError
+from fabkit.core.errors import FabkitError, naming
 from fabkit.core.stack import Stack
 from fabkit.fabrication.catalogue import Part, fixed_parts, relief_parts
 from fabkit.fabrication.fit import DISTANCE_TOLERANCE_MM
@@ -49,10 +49,8 @@ def _printable(stack: Stack) -> tuple[Stack, list[str]]:
     step = design.printer.layer_height_mm
     thickness = snap(stack.thickness_mm.astype(float), step)
     for number, layer in enumerate(thickness, 1):
-        try:
+        with naming(f"layer_{number}"):
             check_thickness(layer)
-        except FabkitError as error:
-            raise FabkitError(f"layer_{number}: {error}") from None
         if layer.max() > design.max_thickness_mm + ROUNDING_MM:
             row, column = np.unravel_index(layer.argmax(), layer.shape)
             raise FabkitError(

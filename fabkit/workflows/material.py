@@ -3,8 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from fabkit.core.errors import FabkitError
-from fabkit.formats.scan_file import naming
+from fabkit.core.errors import FabkitError, naming
 from fabkit.formats.slab_table import read_slabs
 from fabkit.metrology.slabs import fit_material
 from fabkit.workflows.measure import Figures

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fabkit.core.errors import FabkitError
+from fabkit.core.errors import FabkitError, naming
 from fabkit.core.scan import Scan
-from fabkit.formats.atomic import new_file, refuse_existing
-from fabkit.formats.scan_file import naming
+from fabkit.formats.atomic import check_new_file, new_file
 from fabkit.metrology.beam import measure_beam
 from fabkit.metrology.cleaning import dark_on_bright
 from fabkit.metrology.pcc import scan_pcc
@@ -28,7 +27,7 @@ def check_plot(plot: str | Path | None, force: bool) -> None:
     if plot is not None:
         if Path(plot).suffix.lower() not in (".png", ".pdf"):
             raise FabkitError(f"{plot}: --plot writes .png or .pdf")
-        refuse_existing(Path(plot), force)
+        check_new_file(Path(plot), force)
 
 
 def save_plot(plot: str | Path, figure: Any, force: bool) -> None:

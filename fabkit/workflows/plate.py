@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fabkit.core.errors import FabkitError
+from fabkit.core.errors import FabkitError, naming
 from fabkit.core.printer import Printer
 from fabkit.core.progress import Progress, silent
 from fabkit.fabrication import units
@@ -17,7 +17,7 @@ from fabkit.fabrication.mesh import Mesh
 from fabkit.fabrication.smooth_surface import smooth_plate
 from fabkit.fabrication.terraces import check_thickness, terrace_bands, terraced_plate
 from fabkit.formats.arrays import read_array
-from fabkit.formats.atomic import new_file, refuse_existing
+from fabkit.formats.atomic import check_new_file, new_file
 from fabkit.formats.stl import write_stl
 from fabkit.formats.three_mf import write_3mf
 
@@ -147,7 +147,7 @@ def mesh_plate(
     out, printer = mesh_path(out), printer or Printer.model_validate({})
     if layer_height_mm is None:
         layer_height_mm = printer.layer_height_mm
-    refuse_existing(out, force)
+    check_new_file(out, force)
     units.check_unit(unit)
     _check_range("--pitch", pitch_mm, LEAST_PITCH_MM, 1000)
     _check_range("--base", base_mm, 0.002, 1000, may_be_zero=True)
@@ -160,7 +160,7 @@ def mesh_plate(
 
     streams = out.suffix.lower() == ".stl" and not smooth
     values = source if isinstance(source, np.ndarray) else read_array(source, key)
-    try:
+    with naming("the map" if isinstance(source, np.ndarray) else source):
         values = _one_map(values, layer, MAX_STREAMED_PIXELS if streams else MAX_WHOLE_PIXELS)
         thickness, warnings = _map_thickness(
             values,
@@ -170,10 +170,6 @@ def mesh_plate(
             wave_mm=wave_mm,
             rewrap=rewrap,
         )
-    except FabkitError as error:
-        raise FabkitError(
-            f"{'the map' if isinstance(source, np.ndarray) else source}: {error}"
-        ) from None
     if unit in units.RADIANS_IN and delta_n and delta_n > SUSPECT_DELTA_N:
         warnings.append(f"--delta-n {delta_n:g} means an index of {1 + delta_n:g}; is that so?")
     warnings += _print_warnings(thickness, pitch_mm, printer)

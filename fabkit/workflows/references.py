@@ -1,21 +1,20 @@
 """What a `--reference` stands for: bars, a kit's stencil, a picture or another scan."""
 
-import re
 from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
 
 from fabkit.core.design import Design
-from fabkit.core.errors import FabkitError
+from fabkit.core.errors import FabkitError, naming
 from fabkit.core.scan import Scan
-from fabkit.core.targets import place_images
+from fabkit.core.targets import parse_bars, place_images
 from fabkit.formats.calibration_file import read_calibration
+from fabkit.formats.files import check_file
 from fabkit.formats.images import IMAGE_SUFFIXES, read_image
 from fabkit.formats.scan_choices import Log, Readings, Selection
-from fabkit.formats.scan_file import naming, read_readings
-from fabkit.formats.stack_folder import DESIGN_FILE
-from fabkit.formats.text import check_file
+from fabkit.formats.scan_file import read_readings
+from fabkit.formats.stack_folder import kit_of
 from fabkit.metrology.reference import Reference
 from fabkit.workflows.scan import ScanOptions, read_scan
 from fabkit.workflows.sources import load_design
@@ -23,29 +22,8 @@ from fabkit.workflows.sources import load_design
 DIGIT_SHAPE = (28, 28)
 
 
-def parse_bars(name: str) -> tuple[float, float] | None:
-    """Period in mm and angle in degrees of `bars:10.8` or `bars:10.8@90`. None for other names."""
-    if not re.match(r"\s*bars\s*:", name, re.IGNORECASE):
-        return None
-    number = r"\s*(-?\d+(?:[.,]\d*)?)\s*"
-    match = re.fullmatch(rf"\s*bars\s*:{number}(?:mm)?(?:[@:]{number})?", name, re.IGNORECASE)
-    period, angle = (float(n.replace(",", ".")) for n in match.groups("0")) if match else (0, 0)
-    if not 0.1 <= period <= 1000:
-        raise FabkitError(
-            f"'{name}' is not a bar target; write the period in mm, as in bars:10.8, or "
-            "bars:10.8@90 for level bars"
-        )
-    return period, angle
-
-
 def _on_points(picture: np.ndarray, scan: Scan) -> Reference:
     return Reference.of_scan(Scan(picture.astype(float), scan.x_mm, scan.y_mm))
-
-
-def kit_of(part: Path) -> Path | None:
-    """The kit that an STL file lies in, if any."""
-    kit = part.resolve().parent.parent
-    return kit if (kit / DESIGN_FILE).is_file() else None
 
 
 def _stencil(path: Path, design: Design | None) -> Reference:

@@ -3,7 +3,6 @@
 import csv
 import hashlib
 import io
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, astuple, dataclass, fields
 from pathlib import Path
@@ -13,8 +12,9 @@ from pydantic import TypeAdapter
 
 from fabkit.core.errors import FabkitError
 from fabkit.core.progress import Progress, part_of, silent
-from fabkit.formats.atomic import new_file, write_text
+from fabkit.formats.atomic import check_new_folder, new_file, write_text
 from fabkit.formats.design_file import design_toml
+from fabkit.formats.json_file import json_text
 from fabkit.optics.devices import pick_device
 from fabkit.reports.page import figure_bytes, render_page
 from fabkit.workflows.studies import beyond, diffusers, imaging, periods, training
@@ -59,6 +59,7 @@ class Reproduction:
 def _claim_folder(setting: StudySetting) -> None:
     """Finished parts are kept, so they must come from the same settings."""
     folder = Path(setting.folder)
+    check_new_folder(folder, force=True)
     wanted = {
         "format_version": FORMAT_VERSION,
         "budget": setting.budget,
@@ -68,7 +69,7 @@ def _claim_folder(setting: StudySetting) -> None:
     if not (folder / SETTINGS).is_file():
         if any(entry.name != "runs" for entry in folder.glob("*")):
             raise FabkitError(f"{folder} holds other files; choose another folder")
-        write_text(folder / SETTINGS, json.dumps(wanted, indent=2) + "\n")
+        write_text(folder / SETTINGS, json_text(wanted))
     found = _read(folder / SETTINGS, dict)
     if differing := [key for key in wanted if found.get(key) != wanted[key]]:
         raise FabkitError(
@@ -88,8 +89,7 @@ def _save(folder: Path, name: str, study: Study) -> None:
     for kind in ("png", "pdf"):
         with new_file(folder / "figures" / f"{name}.{kind}", force=True) as draft:
             draft.write_bytes(figure_bytes(figure, kind))
-    text = json.dumps(asdict(findings), indent=1, default=lambda number: number.item())
-    write_text(folder / "studies" / f"{name}.json", text + "\n", force=True)
+    write_text(folder / "studies" / f"{name}.json", json_text(asdict(findings)), force=True)
 
 
 def _numbers_csv(studies: dict[str, Findings]) -> str:

@@ -1,6 +1,5 @@
 """Training a design into a run's folder, and going on after a stop."""
 
-import json
 import math
 import time
 from collections.abc import Callable
@@ -13,7 +12,8 @@ from fabkit.core.errors import FabkitError
 from fabkit.core.progress import Progress, part_of, silent
 from fabkit.core.stack import Stack
 from fabkit.formats import run_folder
-from fabkit.formats.atomic import new_file, refuse_existing, write_text
+from fabkit.formats.atomic import check_new_folder, new_file, write_text
+from fabkit.formats.json_file import json_text
 from fabkit.formats.run_folder import Checkpoint
 from fabkit.formats.stack_folder import CHECKPOINT_FILE, THICKNESS_FILE, write_stack
 from fabkit.reports.curve import curve_figure
@@ -41,23 +41,23 @@ class Run:
     curve: list[Point]
     evaluation: Evaluation | None
     """On a few held-out objects; `evaluate` takes more. None unless the run was saved."""
-
-    @property
-    def warnings(self) -> list[str]:
-        design, reached = self.stack.design, self.curve[-1].efficiency
-        floor = efficiency_floor(design)
-        if design.training.recipe != "fast" or reached >= NEAR_THE_FLOOR * floor:
-            return []
-        return [
-            f"the efficiency in training, {reached:.2g}, is under its floor of {floor:g}; train "
-            "for longer, or lower training.least_efficiency so that PCC is not spent on it"
-        ]
+    warnings: list[str]
 
     def flat(self) -> dict[str, object]:
         own = {"run": str(self.folder), "steps": self.steps, "minutes": self.minutes}
         return (
             own | (self.evaluation.flat() if self.evaluation else {}) | {"warnings": self.warnings}
         )
+
+
+def _dimness_warnings(design: Design, reached: float) -> list[str]:
+    floor = efficiency_floor(design)
+    if design.training.recipe != "fast" or reached >= NEAR_THE_FLOOR * floor:
+        return []
+    return [
+        f"the efficiency in training, {reached:.2g}, is under its floor of {floor:g}; train "
+        "for longer, or lower training.least_efficiency so that PCC is not spent on it"
+    ]
 
 
 def _with_budget(
@@ -86,10 +86,7 @@ def _refuse_used_folder(run: Path, resume: bool, force: bool) -> None:
     stopped = (run / CHECKPOINT_FILE).is_file()
     if stopped and not (resume or force or (run / THICKNESS_FILE).exists()):
         raise FabkitError(f"{run} holds a stopped run; pass --resume, or --force to start again")
-    # A kill during the first save leaves only its draft.
-    unused = all(path.name.startswith(".partial-") for path in run.glob("*"))
-    if not (resume and (stopped or unused)):
-        refuse_existing(run, force)
+    check_new_folder(run, force or (resume and stopped))
 
 
 def _open_run(team: Team, run: Path, resume: bool, force: bool) -> Checkpoint | None:
@@ -115,7 +112,7 @@ def _save_results(run: Path, result: Run) -> None:
     with new_file(run / run_folder.CURVE_PICTURE, force=True) as draft:
         draft.write_bytes(figure_bytes(curve_figure(result.curve, floor)))
     summary = {"format_version": run_folder.FORMAT_VERSION, "fabkit": __version__} | result.flat()
-    write_text(run / run_folder.SUMMARY_FILE, json.dumps(summary, indent=2) + "\n", force=True)
+    write_text(run / run_folder.SUMMARY_FILE, json_text(summary), force=True)
 
 
 def train(
@@ -139,9 +136,9 @@ def train(
     settings and data that it was started with. `summarise` ends with a short evaluation.
     """
     began, run = time.monotonic(), None if out is None else Path(out)
-    design, first = load_design(source), None
+    design, first, notes = load_design(source), None, list[str]()
     if isinstance(start, Imported):
-        start = import_layers(design, start)[0]
+        start, notes = import_layers(design, start)
         design = start.design
     with join_team(device) as team:
         saved = _open_run(team, run, resume, force) if run else None
@@ -180,9 +177,9 @@ def train(
                 stack, data=held_out, count=SUMMARY_OBJECTS, device=team.device, progress=shown
             )
     state = trainer.state
-    result = Run(
-        run if team.leads else None, stack, state.step, state.seconds / 60, state.curve, evaluation
-    )
+    notes += _dimness_warnings(design, state.curve[-1].efficiency)
+    folder = run if team.leads else None
+    result = Run(folder, stack, state.step, state.seconds / 60, state.curve, evaluation, notes)
     if result.folder:
         _save_results(result.folder, result)
     return result

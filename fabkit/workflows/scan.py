@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from fabkit.core.detector import Detector
-from fabkit.core.errors import FabkitError
+from fabkit.core.errors import FabkitError, naming
 from fabkit.core.scan import Scan
 from fabkit.formats.calibration_file import read_calibration
 from fabkit.formats.headings import DECIBELS, MM_PER_UNIT
 from fabkit.formats.scan_choices import Log, Readings
-from fabkit.formats.scan_file import naming, read_readings
+from fabkit.formats.scan_file import read_readings
 from fabkit.metrology.cleaning import (
     clipped_count,
     dark_on_bright,

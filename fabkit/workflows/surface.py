@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from fabkit.core.design import Design
-from fabkit.core.errors import FabkitError
+from fabkit.core.errors import FabkitError, naming
 from fabkit.core.progress import Progress, part_of, silent
 from fabkit.core.scan import Scan
 from fabkit.fabrication.compensation import Compensation
 from fabkit.formats.headings import MM_PER_UNIT, mm_per
 from fabkit.formats.scan_choices import Log, Selection
-from fabkit.formats.scan_file import naming, read_readings
+from fabkit.formats.scan_file import read_readings
+from fabkit.formats.stack_folder import kit_of
 from fabkit.metrology.surface import SurfaceFit, as_printed, compare_surface, levelled
 from fabkit.workflows.measure import Figures, check_plot, grid_figures, save_plot
-from fabkit.workflows.references import kit_of
 from fabkit.workflows.sources import Source, load_design, load_stack
-from fabkit.workflows.surface_part import Part, read_part
+from fabkit.workflows.surface_part import PartHeights, read_part
 
 PLAUSIBLE_GAIN = (0.5, 2.0)
 PREDICTED_OBJECTS = 16
@@ -112,7 +112,7 @@ def _prediction(kit: Path, layer: int, fit: SurfaceFit, part_pitch_mm: float) ->
 
 
 def _compare(
-    path: Path, part: Part, selection: Selection, unit: str | None, progress: Progress
+    path: Path, part: PartHeights, selection: Selection, unit: str | None, progress: Progress
 ) -> tuple[Scan, SurfaceFit]:
     scan, scale = _read(path, selection, unit)
     if scale is None:

@@ -1,6 +1,5 @@
 """How much of each error a design can bear."""
 
-import json
 import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -12,7 +11,8 @@ from fabkit.core.progress import Progress, part_of, silent
 from fabkit.core.recipe import Tolerances
 from fabkit.core.stack import Stack
 from fabkit.fabrication.play import fixture_play
-from fabkit.formats.atomic import new_folder, refuse_existing
+from fabkit.formats.atomic import check_new_folder, new_folder
+from fabkit.formats.json_file import json_text
 from fabkit.optics.devices import pick_device
 from fabkit.reports.page import render_page
 from fabkit.reports.sweeps import sweeps_figure
@@ -156,7 +156,7 @@ def tolerance(
     if not (0 < allowed_loss < 1 and 1 <= draws <= MOST_DRAWS):
         raise FabkitError(f"--loss must lie between 0 and 1, and --draws from 1 to {MOST_DRAWS}")
     if out is not None:
-        refuse_existing(Path(out), force)
+        check_new_folder(Path(out), force)
     stack, device = load_stack(source), pick_device(device)
     objects = sample_objects(stack.design, data, count)
     judge, sweeps, joint = Sensitivity(stack, objects, device), [], []
@@ -188,4 +188,4 @@ def _write_report(out: Path, stack: Stack, result: Tolerance, count: int, force:
     with new_folder(out, force) as draft:
         (draft / REPORT).write_text(page, "utf-8")
         stored = {"format_version": FORMAT_VERSION} | figures
-        (draft / FIGURES).write_text(json.dumps(stored, indent=2) + "\n", "utf-8")
+        (draft / FIGURES).write_text(json_text(stored), "utf-8")

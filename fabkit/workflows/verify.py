@@ -1,5 +1,6 @@
 """Proving a kit from its STL files: what is wrong with them, and the image that they will form."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from matplotlib.figure import Figure
 
 from fabkit.core.progress import Progress, part_of, silent
 from fabkit.core.stack import Stack
-from fabkit.formats.atomic import refuse_existing, unused_name, write_text
+from fabkit.formats.atomic import check_new_file, unused_name, write_text
 from fabkit.reports.image_grid import image_grid, pcc_captions
 from fabkit.reports.page import render_page
 from fabkit.training import judge
@@ -85,8 +86,8 @@ def verify(
 ) -> Verification:
     """Read a kit's meshes back, and write a page of pictures: `out`, or a new one in the kit."""
     kit = Path(kit)
-    if out is not None:
-        refuse_existing(Path(out), force)
+    report = Path(out or (kit if os.access(kit, os.W_OK) else Path()) / REPORT)
+    check_new_file(report, force or out is None)
     check = check_kit(kit, part_of(progress, 0, 0.25))
     scores, images, layers, own = None, None, None, dict[str, float]()
     if stack := check.stack:
@@ -105,7 +106,6 @@ def verify(
         images=images,
         layers=layers,
     )
-    report = kit / REPORT if out is None else Path(out)
     unchanged = report.is_file() and report.read_bytes() == page.encode()
     if not unchanged:
         report = report if out is not None or force else unused_name(report)

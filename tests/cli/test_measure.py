@@ -77,7 +77,7 @@ def test_a_plot_is_drawn_and_never_replaced_unasked(fabkit_cli, command):
         ("inspect scan.csv --value volts", "names no single column"),
         ("inspect scan.csv --grid-step 1e-6", "true step"),
         ("inspect scan.csv --plot scan.csv", ".png or .pdf"),
-        ("pcc scan.csv --reference bars:0.0108", "period in mm"),
+        ("pcc scan.csv --reference bars:0.0108", "PERIOD in mm"),
         ("analyze scan.csv", "not a table of scans"),
         ("surface matrix.txt --step 1", "--unit"),
     ],

@@ -2,13 +2,14 @@ import errno
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import fabkit
 from fabkit import FabkitError
-from fabkit.formats.atomic import new_file, new_folder, unused_name
+from fabkit.formats.atomic import new_file, new_folder, unused_name, write_text
 from fabkit.formats.stack_folder import write_stack
 
 FULL = OSError(errno.ENOSPC, "No space left on device")
@@ -60,3 +61,34 @@ def test_the_draft_of_a_killed_command_is_cleared_and_a_running_one_is_not(tmp_p
     with new_folder(tmp_path / "kit"):
         pass
     assert live.exists() and not dead.exists()
+
+
+def test_a_swap_that_fails_halfway_is_undone(tmp_path, monkeypatch):
+    for name in "ab":
+        (tmp_path / name).write_text("earlier")
+    rename = Path.rename
+
+    def failing(source, target):
+        if source.name == "b" and target.name == "b":
+            raise FULL
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "rename", failing)
+    with pytest.raises(FabkitError, match="No space"), new_folder(tmp_path, True) as draft:
+        for name in "ab":
+            (draft / name).write_text("new")
+    assert {p.name: p.read_text() for p in tmp_path.iterdir()} == dict.fromkeys("ab", "earlier")
+
+
+def test_a_folder_that_exists_is_filled_without_touching_its_parent(tmp_path):
+    """It may be a mounted volume."""
+    (tmp_path / "out").mkdir()
+    with new_folder(tmp_path / "out") as draft:
+        (draft / "a").touch()
+        assert [path.name for path in tmp_path.iterdir()] == ["out"]
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["a"]
+
+
+def test_the_longest_name_can_be_written(tmp_path):
+    write_text(tmp_path / ("n" * 250 + ".csv"), "text")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["text"]

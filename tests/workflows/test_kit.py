@@ -9,7 +9,8 @@ import trimesh
 
 import fabkit
 from fabkit.workflows import kit as kit_module
-from fabkit.workflows.kit_contents import kit_diffuser_seeds, kit_objects, part_thickness
+from fabkit.workflows.kit_contents import kit_diffuser_seeds, kit_objects
+from fabkit.workflows.surface_part import read_part
 
 DESIGN = fabkit.Design().changed(
     name="<b>Größe</b>",
@@ -68,8 +69,8 @@ def test_a_kits_optics_are_read_back_from_its_meshes(original):
     assert check.stack.design.distances == DESIGN.distances
     assert kit_diffuser_seeds(original) == {"K1": 77, "B2": 2}
     np.testing.assert_allclose(check.diffusers["K1"], fabkit.diffuser_thickness(DESIGN, 77))
-    thickness, pitch = part_thickness(original / "stl" / "layer_2.stl")
-    assert pitch == 1.5 and np.allclose(thickness, LAYERS[1])
+    part = read_part(original / "stl" / "layer_2.stl")
+    assert part.pitch_mm == 1.5 and np.allclose(part.thickness_mm, LAYERS[1])
     assert list(kit_objects(original, DESIGN.grid)) == ["digit_2"]
 
 

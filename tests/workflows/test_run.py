@@ -165,3 +165,16 @@ def test_two_processes_train_as_one_does_and_one_of_them_writes(small_design, tm
         np.load(tmp_path / name / "checkpoint.npz")["mean.pixels"] for name in ("one", "two")
     )
     assert np.linalg.norm(one - two) < 1e-3 * np.linalg.norm(one)
+
+
+def test_training_passes_on_what_was_assumed_of_imported_layers(small_design):
+    given = fabkit.Imported([np.random.default_rng(0).random((2, 50, 50)) * 6], "rad")
+    warnings = fabkit.train(thin(small_design), start=given, steps=1).warnings
+    assert "2 x 50 x 50 pixels" in warnings[0]
+
+
+def test_a_checkpoint_of_a_later_format_is_not_called_damaged(small_design, tmp_path):
+    about = np.frombuffer(b'{"format_version": 2}', np.uint8)
+    np.savez(tmp_path / "checkpoint.npz", about=about)
+    with pytest.raises(FabkitError, match="newer fabkit"):
+        fabkit.train(small_design, tmp_path, resume=True)

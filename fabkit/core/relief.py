@@ -24,6 +24,8 @@ def _sweep(values: np.ndarray, pixels: int, keep: np.ufunc) -> np.ndarray:
 
 def fill_pits(thickness_mm: np.ndarray, pixels: int) -> np.ndarray:
     """A map, or a stack, after resin has filled every pit and groove under `pixels` wide."""
+    if pixels == 1:
+        return thickness_mm
     border = [(0, 0)] * (thickness_mm.ndim - 2) + [(pixels - 1, pixels - 1)] * 2
     highest = _sweep(np.pad(thickness_mm, border, mode="edge"), pixels, np.maximum)
     return _sweep(highest, pixels, np.minimum)
@@ -31,7 +33,7 @@ def fill_pits(thickness_mm: np.ndarray, pixels: int) -> np.ndarray:
 
 def drop_pillars(thickness_mm: np.ndarray, pixels: int) -> np.ndarray:
     """The same after every pillar and ridge under `pixels` wide has failed to print."""
-    return -fill_pits(-thickness_mm, pixels)
+    return thickness_mm if pixels == 1 else -fill_pits(-thickness_mm, pixels)
 
 
 def narrow_pits(thickness_mm: np.ndarray, pixels: int) -> np.ndarray:

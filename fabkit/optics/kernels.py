@@ -56,9 +56,10 @@ def linear_transfer(
     return torch.fft.fft2(torch.from_numpy(quadrant[np.ix_(rows, columns)])).to(dtype)
 
 
-def turn(phase: torch.Tensor) -> torch.Tensor:
-    """exp(i phase). Several times quicker on a CPU than the complex exponential."""
-    return torch.complex(phase.cos(), phase.sin())
+def turn(phase: torch.Tensor, size: torch.Tensor | None = None) -> torch.Tensor:
+    """size x exp(i phase). Several times quicker on a CPU than torch's own ways."""
+    parts = phase.cos(), phase.sin()
+    return torch.complex(*(parts if size is None else (part * size for part in parts)))
 
 
 class PlaneWaves:
@@ -102,5 +103,4 @@ class PlaneWaves:
 def advance(kz: torch.Tensor, distance_mm: float) -> torch.Tensor:
     """exp(i kz distance), with what has all but died set to zero: denormal numbers are slow."""
     decay = torch.threshold((-distance_mm * kz.imag).clamp(min=-30).exp(), 1e-9, 0)
-    phase = distance_mm * kz.real
-    return torch.complex(decay * phase.cos(), decay * phase.sin())
+    return turn(distance_mm * kz.real, decay)

@@ -72,7 +72,8 @@ class PrintedModel:
         self.window = window or (design.grid.shape if periodic else padded_window(design))
         self.oversampling = factor = fidelity.oversampling(design)
         # An axis of one periodic pixel is a cut, and has nothing to resolve.
-        self._factors = tuple(1 if size == 1 else factor for size in self.window)
+        down, across = (1 if size == 1 else factor for size in self.window)
+        self._factors = down, across
         shape = (self.window[0] * self._factors[0], self.window[1] * self._factors[1])
         self.shape = shape
         if math.prod(shape) > MAX_SAMPLES:
@@ -100,12 +101,9 @@ class PrintedModel:
         self._in_air, in_resin = waves.kz(1), waves.kz(index)
         crossed = self._slice_mm * (1 + errors.height_scale)
         scale = 1 / math.prod(waves.shape)
-        air, resin = (advance(kz, crossed) * scale for kz in (self._in_air, in_resin))
-        places = torch.arange(math.prod(self.shape), device=waves.device).view(self.shape)
-        down, across = self._factors
-        samples = places[::down, ::across].flatten(), places[:down, :across].reshape(-1, 1)
+        transfers = advance(torch.stack([self._in_air, in_resin]), crossed).mul_(scale)
         delay = waves.k * (index - 1) * crossed
-        self._slices = Slices(self._slice_count, air, resin, delay, *samples)
+        self._slices = Slices(self._slice_count, transfers, delay, self._factors)
         self._base = advance(in_resin, self._low)
         if self.fidelity.reflections:
             # Fresnel: every wave at the flat face, and normal incidence on the terraces.

@@ -6,14 +6,18 @@ alone, and nothing the size of a field is stored for each slice.
 """
 
 import cmath
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import torch
-from torch import view_as_real
+from torch import view_as_complex, view_as_real
 from torch.fft import fft2, ifft2
 
-from fabkit.optics.kernels import turn
+from fabkit.optics.kernels import Shape, turn
 
 WHOLE = 1 + 1j
 """As a mask, it keeps both the real and the imaginary part."""
@@ -22,29 +26,69 @@ WHOLE = 1 + 1j
 @dataclass(frozen=True)
 class Slices:
     count: int
-    air: torch.Tensor
-    """The transfer function across one slice, with the FFT's 1/N; like `resin`."""
-    resin: torch.Tensor
+    transfers: torch.Tensor
+    """(2, rows, columns): across one slice of air and one of resin, with the FFT's 1/N."""
     delay: complex
     """The phase that a slice of resin adds to one of air."""
-    first_samples: torch.Tensor
+    pixel: Shape
+    """Samples down and across one pixel."""
+
+    def by_pixel(self, fields: torch.Tensor) -> torch.Tensor:
+        """A view as (..., down, across, place): the samples of a pixel that starts at `place`."""
+        (*batch, rows, columns), (down, across) = fields.shape, self.pixel
+        places = (rows - down + 1) * columns - across + 1
+        return fields.as_strided(
+            (*batch, down, across, places), (*fields.stride()[:-2], columns, 1, 1)
+        )
+
+
+class _Terraces:
+    """A plate's pixels, in the order of the slices that they end in."""
+
+    def __init__(self, level: torch.Tensor, slices: Slices):
+        cut = level.clamp(0, slices.count - 1).to(torch.int16).flatten().cpu().numpy()
+        order = cut.argsort(kind="stable")  # a radix sort, which torch has only for larger maps
+        self._counts = np.diff(cut.take(order).searchsorted(np.arange(slices.count + 1))).tolist()
+        self._order = torch.from_numpy(order).to(level.device)
+        starts = _starts(level.shape, slices.pixel, level.device)
+        self._places, self._pixel = starts.index_select(0, self._order), slices.pixel
+        share = (level - level.floor().clamp_(0, slices.count - 1)).flatten()
+        share, self._delay = share.index_select(0, self._order), slices.delay
+        # In the slice that a terrace cuts, both results are brought to the terrace's own delay.
+        of_air = turn(share * self._delay.real, (share * -self._delay.imag).exp_())
+        self._delays = torch.stack([of_air, of_air * cmath.exp(-1j * self._delay)])
+        self.weights = self._delays * torch.stack([1 - share, share])
+        """(2, pixels): what each takes of the results for air and for resin."""
+
+    def by_slice(self, values: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return values.split_with_sizes(self._counts, -1)
+
+    def places(self, *batch: int) -> tuple[torch.Tensor, ...]:
+        """For each slice, the indices of its terraces in a batch of fields seen `by_pixel`."""
+        return self.by_slice(self._places.expand(*batch, *self._pixel, -1))
+
+    def masking(self, value: complex) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+        """For each slice, the indices and values that set its terraces in a mask."""
+        values = self.weights.new_full((), value).expand(*self._pixel, len(self._places))
+        return zip(self.places(), self.by_slice(values), strict=True)
+
+    def by_level(self, by_weights: torch.Tensor) -> torch.Tensor:
+        """The gradient by each pixel's level, in the map's order, from that by its weights."""
+        (air, resin), (of_air, of_resin) = by_weights * self.weights, by_weights * self._delays
+        slopes = of_resin.sub_(of_air).add_(air.add_(resin), alpha=1j * self._delay).real
+        return slopes.new_empty(len(slopes)).scatter_(0, self._order, slopes)
+
+
+@lru_cache(maxsize=4)
+def _starts(shape: Shape, pixel: Shape, device: torch.device) -> torch.Tensor:
     """Where each pixel's samples begin in a flattened field."""
-    offsets: torch.Tensor
-    """From there to each of its samples, as a column."""
-
-
-def _at(field: torch.Tensor, samples: torch.Tensor) -> torch.Tensor:
-    """(batch, samples of a pixel, pixels)."""
-    places = samples.view(1, -1).expand(len(field), -1)
-    return field.flatten(1).gather(1, places).view(len(field), *samples.shape)
-
-
-def _put(field: torch.Tensor, samples: torch.Tensor, values: torch.Tensor) -> None:
-    places = samples.view(1, -1).expand(len(field), -1)
-    field.view(len(field), -1).scatter_(1, places, values.flatten(1))
+    places = torch.arange(math.prod(shape) * math.prod(pixel), device=device)
+    return places.view(shape[0], pixel[0], shape[1], pixel[1])[:, 0, :, 0].flatten()
 
 
 class _Relief(torch.autograd.Function):
+    """Even a view costs a tenth of a small FFT, so all that can be is made before the loops."""
+
     @staticmethod
     def forward(
         context: Any,
@@ -53,54 +97,65 @@ class _Relief(torch.autograd.Function):
         slices: Slices,
         opening: torch.Tensor | None,
     ) -> torch.Tensor:
-        cut = level.floor().clamp_(0, slices.count - 1).flatten()
-        fill, delay = level.flatten() - cut, slices.delay
-        # In the slice that a terrace cuts, both results are brought to the terrace's own delay.
-        delayed = turn(fill * delay.real).mul_((fill * -delay.imag).exp_())
-        fill, undone = fill.to(delayed.dtype), cmath.exp(-1j * delay)
-        scratch, in_resin = spectrum.new_empty(spectrum.shape), torch.full_like(slices.air, WHOLE)
-        context.slices, context.opening, context.terraces = slices, opening, []
-        for number in range(slices.count):
-            air = ifft2(torch.mul(spectrum, slices.air, out=scratch), norm="forward")
-            resin = ifft2(torch.mul(spectrum, slices.resin, out=scratch), norm="forward")
-            pixels = (cut == number).nonzero()[:, 0]
-            samples = slices.first_samples.index_select(0, pixels) + slices.offsets
-            own, share = delayed.index_select(0, pixels), fill.index_select(0, pixels)
-            as_air = _at(air, samples).mul_(own)
-            change = _at(resin, samples).mul_(own * undone).sub_(as_air)
-            mixed = as_air.addcmul_(change, share)
-            view_as_real(air).lerp_(view_as_real(resin), view_as_real(in_resin))
-            _put(air, samples, mixed)
-            in_resin.view(-1).scatter_(0, samples.view(-1), 0)
-            spectrum = fft2(air if number or opening is None else air.mul_(opening))
-            if any(context.needs_input_grad):
-                slope = change.add_(mixed, alpha=1j * delay)
-                weights = own * (1 - share), own * share * undone
-                context.terraces.append((pixels, samples, slope, *weights))
-        context.shape = level.shape
-        return spectrum
+        terraces, (batch, *shape) = _Terraces(level, slices), spectrum.shape
+        # With the batch first, each core keeps the same fields in its cache from step to step.
+        arriving = spectrum.new_empty((batch, 2, *slices.pixel, level.numel()))
+        scratch, in_resin = spectrum.new_empty((batch, 2, *shape)), spectrum.new_full(shape, WHOLE)
+        mask, marks = view_as_real(in_resin), slices.by_pixel(in_resin)
+        steps = zip(
+            terraces.places(batch, 2),
+            terraces.by_slice(arriving),
+            terraces.by_slice(terraces.weights[:, None, None]),
+            terraces.places(batch, 1),
+            terraces.masking(0),
+            strict=True,
+        )
+        spectrum = spectrum[:, None]
+        for number, (in_both, there, weights, in_air, ended) in enumerate(steps):
+            both = ifft2(torch.mul(spectrum, slices.transfers, out=scratch), norm="forward")
+            samples = slices.by_pixel(both)
+            mixed = (torch.gather(samples, -1, in_both, out=there) * weights).sum(1, keepdim=True)
+            air, resin = view_as_real(both).chunk(2, 1)
+            air.lerp_(resin, mask)
+            samples.scatter_(-1, in_air, mixed)
+            marks.scatter_(-1, *ended)
+            field = view_as_complex(air)
+            spectrum = fft2(field if number or opening is None else field.mul_(opening))
+        context.kept = slices, opening, terraces, arriving, level.shape
+        return spectrum[:, 0].detach()
 
     @staticmethod
     def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         # Conjugating the gradient once leaves the transposed steps; an FFT is its own transpose.
-        slices, opening = context.slices, context.opening
-        spectrum = torch.conj_physical(gradient, out=gradient.new_empty(gradient.shape))
-        resin, in_resin = torch.empty_like(spectrum), torch.zeros_like(slices.air)
-        by_level = view_as_real(in_resin).new_empty(context.shape)
-        for number in reversed(range(slices.count)):
-            pixels, samples, slope, air_weight, resin_weight = context.terraces[number]
-            air = fft2(spectrum)
-            air = air if number or opening is None else air.mul_(opening)
-            there = _at(air, samples)
-            by_level.view(-1).scatter_(0, pixels, (there * slope).sum((0, 1)).real)
-            torch.mul(view_as_real(air), view_as_real(in_resin), out=view_as_real(resin))
-            view_as_real(air).sub_(view_as_real(resin))
-            _put(air, samples, there * air_weight)
-            _put(resin, samples, there * resin_weight)
-            in_resin.view(-1).scatter_(0, samples.view(-1), WHOLE)
-            spectrum = ifft2(air, norm="forward").mul_(slices.air)
-            spectrum.addcmul_(ifft2(resin, norm="forward"), slices.resin)
-        return spectrum.conj_physical_(), by_level, None, None
+        slices, opening, terraces, arriving, level_shape = context.kept
+        batch, *shape = gradient.shape
+        scratch, in_resin = gradient.new_empty((batch, 2, *shape)), gradient.new_zeros(shape)
+        spectrum = torch.conj_physical(gradient[:, None], out=scratch[:, :1])
+        leaving = arriving.new_empty((batch, 1, *arriving.shape[2:]))
+        mask, marks = view_as_real(in_resin), slices.by_pixel(in_resin)
+        (air, resin), samples = view_as_real(scratch).chunk(2, 1), slices.by_pixel(scratch)
+        by_air, by_resin = slices.transfers
+        steps = zip(
+            terraces.places(batch, 1),
+            terraces.by_slice(leaving),
+            terraces.by_slice(terraces.weights[:, None, None]),
+            terraces.places(batch, 2),
+            terraces.masking(WHOLE),
+            strict=True,
+        )
+        for number, (in_field, there, weights, in_both, begun) in reversed([*enumerate(steps)]):
+            field = fft2(spectrum)
+            field = field if number or opening is None else field.mul_(opening)
+            torch.gather(slices.by_pixel(field), -1, in_field, out=there)
+            parts = view_as_real(field)
+            torch.sub(parts, torch.mul(parts, mask, out=resin), out=air)
+            samples.scatter_(-1, in_both, there * weights)
+            marks.scatter_(-1, *begun)
+            as_air, as_resin = ifft2(scratch, norm="forward").chunk(2, 1)
+            spectrum = as_air.mul_(by_air).addcmul_(as_resin, by_resin)
+        met = (arriving * leaving).sum((0, 2, 3))
+        by_level = terraces.by_level(met).view(level_shape)
+        return spectrum[:, 0].conj_physical_(), by_level, None, None
 
 
 def cross_relief(

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.functional import pad
 
 from fabkit.core.design import Design
-from fabkit.core.relief import least_pixels
+from fabkit.core.relief import drop_pillars, fill_pits, least_pixels
 from fabkit.optics.kernels import Shape
 from fabkit.optics.window import fit
 from fabkit.training.cells import Lattice
@@ -19,35 +18,46 @@ NEIGHBOUR_SHARE = 0.107
 """A Gaussian of half a pixel. Without it training finds relief that the model gets wrong."""
 
 
-class _Bound(torch.autograd.Function):
-    """A clamp that lets a value at the limit come back."""
+def soften(maps: torch.Tensor) -> torch.Tensor:
+    """Each pixel shares with its neighbours. The step is its own transpose."""
+    maps = maps.clone()
+    for lines in (maps, maps.mT):
+        flow = lines.diff(dim=-1)
+        lines[..., :-1].add_(flow, alpha=NEIGHBOUR_SHARE)
+        lines[..., 1:].sub_(flow, alpha=NEIGHBOUR_SHARE)
+    return maps
+
+
+def _printed_from(thickness_mm: torch.Tensor, design: Design) -> torch.Tensor:
+    """For each pixel, the one whose height it has once narrow pillars and pits are gone."""
+    printer, pitch = design.printer, design.grid.pitch_mm
+    # Positive floats sort as their bits do, so each pixel's number can ride below its height.
+    keys = thickness_mm.cpu().numpy().view(np.int32).astype(np.int64) << 32
+    keys |= np.arange(keys.size).reshape(keys.shape)
+    keys = drop_pillars(keys, least_pixels(printer.least_pillar_mm, pitch))
+    keys = fill_pits(keys, least_pixels(printer.least_pit_mm, pitch))
+    return torch.from_numpy((keys & 0xFFFFFFFF).ravel()).to(thickness_mm.device)
+
+
+class _Printable(torch.autograd.Function):
+    """Waves of delay about `middle_mm` as a softened thickness that keeps the print rules."""
 
     @staticmethod
-    def forward(context: Any, values: torch.Tensor, low: float, high: float) -> torch.Tensor:
-        bounded = values.clamp(low, high)
-        context.save_for_backward(values - bounded)
-        return bounded
+    def forward(context: Any, waves: torch.Tensor, middle_mm: Any, design: Design) -> torch.Tensor:
+        wanted = soften(waves).mul_(design.wave_mm).add_(middle_mm)
+        bounded = wanted.clamp(design.plates.base_mm, design.max_thickness_mm)
+        sources = _printed_from(bounded, design)
+        context.kept = wanted.sub_(bounded), sources, design.wave_mm
+        return bounded.flatten().index_select(0, sources).view_as(waves)
 
     @staticmethod
     def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:
-        (excess,) = context.saved_tensors
-        return gradient * (excess * gradient >= 0), None, None
-
-
-def soften(maps: torch.Tensor) -> torch.Tensor:
-    maps = pad(maps, (1, 1, 1, 1), mode="replicate")
-    maps = maps[:, 1:-1].lerp((maps[:, :-2] + maps[:, 2:]) / 2, 2 * NEIGHBOUR_SHARE)
-    return maps[..., 1:-1].lerp((maps[..., :-2] + maps[..., 2:]) / 2, 2 * NEIGHBOUR_SHARE)
-
-
-def _fill_pits(maps: torch.Tensor, pixels: int) -> torch.Tensor:
-    """`relief.fill_pits`, with the gradient going to the pixel that sets each height."""
-    if pixels == 1:
-        return maps
-    maps = pad(maps, (pixels - 1,) * 4, mode="replicate")
-    # With the layers last, pooling is vectorised and several times quicker.
-    maps = maps[None].contiguous(memory_format=torch.channels_last)
-    return -torch.max_pool2d(-torch.max_pool2d(maps, pixels, 1), pixels, 1)[0].contiguous()
+        excess, sources, wave_mm = context.kept
+        pull = torch.zeros_like(excess)
+        pull.view(-1).scatter_add_(0, sources, gradient.flatten())
+        # A height at its limit may come back, but go no further.
+        allowed = (excess * pull).ge_(0)
+        return soften(allowed.mul_(pull)).mul_(wave_mm), None, None
 
 
 class Layers:
@@ -117,11 +127,9 @@ class Layers:
             return 2 * math.pi * waves if start is None else start.add(waves, alpha=2 * math.pi)
         low, high = design.plates.base_mm, design.max_thickness_mm
         middle = (low + high) / 2 if start is None else start
-        thickness = _Bound.apply(middle + soften(waves) * design.wave_mm, low, high)
-        printer, pitch = design.printer, design.grid.pitch_mm
-        thickness = -_fill_pits(-thickness, least_pixels(printer.least_pillar_mm, pitch))
-        thickness = _fill_pits(thickness, least_pixels(printer.least_pit_mm, pitch))
+        thickness = _Printable.apply(waves, middle, design)
         if not snapped:
             return thickness
-        levels = (thickness / printer.layer_height_mm).round() * printer.layer_height_mm
+        step = design.printer.layer_height_mm
+        levels = (thickness / step).round() * step
         return thickness + (levels - thickness).detach()

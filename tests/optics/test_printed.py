@@ -120,11 +120,10 @@ def test_errors_of_spacing_and_index_equal_a_design_made_so(small_design):
 
 def test_a_relief_has_the_gradient_of_finite_differences():
     torch.manual_seed(0)
-    air, resin, *spectra = torch.randn(4, 4, 6, dtype=torch.complex128) / 10
-    places = torch.arange(24).view(4, 6)
-    samples = places[::2, ::2].flatten(), places[:2, :2].reshape(-1, 1)
-    slices, opening = Slices(3, air, resin, 0.4 + 0.1j, *samples), (places % 5 > 0).to(air.dtype)
-    inputs = [torch.stack(spectra), 3 * torch.rand(2, 3, dtype=torch.float64)]
+    transfers, spectra = torch.randn(2, 2, 4, 6, dtype=torch.complex128) / 10
+    slices = Slices(3, transfers, 0.4 + 0.1j, (2, 2))
+    opening = (torch.arange(24).view(4, 6) % 5 > 0).to(spectra.dtype)
+    inputs = [spectra, 3 * torch.rand(2, 3, dtype=torch.float64)]
     assert torch.autograd.gradcheck(
         lambda *both: intensity_of(cross_relief(*both, slices, opening)),
         [one.requires_grad_() for one in inputs],

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 from fabkit.core.grid import Grid
 from fabkit.core.relief import narrow_pillars, narrow_pits
@@ -29,3 +30,26 @@ def test_any_parameters_give_plates_that_can_be_printed(small_design, pit, pilla
     assert plates == pytest.approx(levels * 0.05, abs=1e-6)
     assert 12 <= levels.min() < levels.max() <= 34
     assert not narrow_pits(levels, pit).any() and not narrow_pillars(levels, pillar).any()
+
+
+def test_the_print_rules_pass_on_the_gradient_of_finite_differences(small_design):
+    design = small_design.changed(printer={"least_wall_mm": 0.5})
+    rng = np.random.default_rng(0)
+    pixels, way, weight = rng.normal(0, 0.1, (3, 2, 48, 60))
+
+    def merit(values):
+        layers = Layers(design, None, {"pixels": values}, None, "cpu")
+        return (layers.maps((48, 60)) * torch.tensor(weight)).sum(), layers.parts["pixels"]
+
+    total, part = merit(pixels)
+    total.backward()
+    way = np.abs(way) * part.grad.sign().numpy() * 1e-3
+    change = (merit(pixels + way)[0] - merit(pixels - way)[0]).item() / 2
+    assert change == pytest.approx((part.grad.numpy() * way).sum(), rel=0.01)
+
+
+def test_a_height_at_its_limit_is_drawn_back_but_not_pushed_on(small_design):
+    for sign, moves in ((1, True), (-1, False)):
+        layers = Layers(small_design, None, {"pixels": np.full((2, 48, 60), 2.0)}, None, "cpu")
+        (sign * layers.maps((48, 60))).sum().backward()
+        assert layers.parts["pixels"].grad.any() == moves

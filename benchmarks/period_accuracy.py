@@ -12,10 +12,9 @@ from harness import Row
 from scipy.ndimage import gaussian_filter
 from scipy.optimize import curve_fit
 
-from fabkit.core.detector import simulate_scan
 from fabkit.core.grid import Grid
 from fabkit.core.scan import Scan
-from fabkit.core.scan_plan import ScanPlan
+from fabkit.core.scan_plan import ScanPlan, simulate_scan
 from fabkit.metrology.period import fit_period
 
 GRID = Grid(rows=160, columns=160, pitch_mm=0.3)

@@ -35,7 +35,7 @@ _PUBLIC = {
     "workflows.kit_check": ["check_kit"],
     "workflows.plate": ["mesh_plate"],
     # Measuring
-    "core.detector": ["simulate_scan"],
+    "core.scan_plan": ["simulate_scan"],
     "core.scan": ["Scan"],
     "formats.arrays": ["read_array"],
     "formats.calibration_file": ["read_calibration"],

@@ -1,5 +1,6 @@
 """The `fabkit` command. Commands import their work when they run, so that help is instant."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -41,3 +42,5 @@ def main() -> None:
         sys.exit(f"error: {place}{error.strerror or error}")
     except MemoryError:
         sys.exit("error: not enough memory for this job; use a smaller grid or input")
+    finally:
+        gc.freeze()  # or leaving would take a tenth to half a second, to collect every module

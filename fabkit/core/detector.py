@@ -1,13 +1,8 @@
 """What a detector with a rectangular aperture reads from a picture of flat pixels."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from fabkit.core.grid import Grid
-from fabkit.core.sampling import centres_mm
 from fabkit.core.scan import Scan
-from fabkit.core.scan_plan import ScanPlan
 
 
 def _running_sums(values: np.ndarray) -> np.ndarray:
@@ -67,19 +62,3 @@ class Detector:
             return readings
         known = mean(self._known)
         return readings / np.where(known > self._least_known, known, np.nan)
-
-
-def sample_picture(picture: np.ndarray, grid: Grid, plan: ScanPlan) -> Scan:
-    """A picture on the design's grid as the planned scan would see it, without noise."""
-    x_mm, y_mm = centres_mm(plan.columns, plan.step_mm), -centres_mm(plan.rows, plan.step_mm)
-    detector = Detector(
-        Scan.centred(picture, grid.pitch_mm), plan.detector_width_mm, plan.detector_height_mm
-    )
-    return Scan(detector.read(x_mm[None, :], y_mm[:, None]), x_mm, y_mm, simulated=True)
-
-
-def simulate_scan(intensity: np.ndarray, grid: Grid, plan: ScanPlan, seed: int = 0) -> Scan:
-    """The planned scan of a simulated image, with the plan's Gaussian noise."""
-    scan = sample_picture(intensity, grid, plan)
-    noise = np.random.default_rng(seed).standard_normal(scan.values.shape)
-    return replace(scan, values=scan.values + plan.noise * scan.values.max() * noise)

@@ -126,7 +126,8 @@ def parse_table(text: str, source: str) -> Table | None:
     first = split_cells(head[start], layout.separator) + [""] * width
     text_columns = {column: first[column] for column in sorted(layout.text_columns)}
     is_wide = width > FEW_COLUMNS and len(rows) < MAX_COLUMNS
-    table = Table(source, names, values, rows + start + 1, preamble, text_columns, notes)
+    rows += start + 1
+    table = Table(source, names, values, rows, preamble, text_columns, notes)
     return (
         replace(table, empty_rows=_empty_rows(text, start, layout.separator)) if is_wide else table
     )
@@ -175,13 +176,13 @@ def _without_notes(body: str, layout: Layout, preamble: list[str]) -> tuple[str,
     return "".join([*kept, body[done:]])[1:], notes
 
 
-def _pieces(body: str) -> list[str]:
+def _pieces(body: str) -> list[slice]:
     """Whole lines, to be parsed side by side. A quoted cell may hold a line break."""
     if len(body) < 2 * PIECE_CHARACTERS or '"' in body:
-        return [body]
+        return [slice(None)]
     starts = range(PIECE_CHARACTERS, len(body), PIECE_CHARACTERS)
     cuts = sorted({0, len(body), *(body.find("\n", start) + 1 for start in starts)})
-    return [body[start:end] for start, end in pairwise(cuts)]
+    return [slice(*ends) for ends in pairwise(cuts)]
 
 
 def _parse_clean(body: str, layout: Layout) -> tuple[np.ndarray, np.ndarray] | None:
@@ -194,9 +195,9 @@ def _parse_clean(body: str, layout: Layout) -> tuple[np.ndarray, np.ndarray] | N
         return None
     kinds = dict.fromkeys(range(width), float) | dict.fromkeys(layout.text_columns, str)
 
-    def parse(piece: str) -> np.ndarray:
+    def parse(piece: slice) -> np.ndarray:
         frame = pandas.read_csv(
-            io.BytesIO(piece.encode()),
+            io.BytesIO(body[piece].encode()),
             sep=r"\s+" if layout.separator == " " else layout.separator,
             decimal=layout.decimal or ".",
             header=None,
@@ -214,7 +215,7 @@ def _parse_clean(body: str, layout: Layout) -> tuple[np.ndarray, np.ndarray] | N
     pieces = _pieces(body)
     try:
         with warnings.catch_warnings(action="error"), ThreadPoolExecutor(THREADS) as pool:
-            parts = list(pool.map(parse, pieces)) if pieces[1:] else [parse(body)]
+            parts = list(pool.map(parse, pieces)) if pieces[1:] else [parse(pieces[0])]
     except (ValueError, TypeError, Warning):
         return None
     values = np.concatenate(parts, axis=1).T

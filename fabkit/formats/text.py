@@ -10,7 +10,7 @@ from fabkit.core.errors import FabkitError
 from fabkit.formats.files import check_file, damage_named
 
 MAX_SHEET_CELLS = 20_000_000
-ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 SEPARATORS = ("\t", ";", ",", " ", "|")
 """In order of precedence. A space stands for any run of white space."""
 SPREADSHEETS = (".xlsx", ".xlsm")

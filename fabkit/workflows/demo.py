@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fabkit.core.detector import simulate_scan
 from fabkit.core.progress import Progress, part_of, silent
+from fabkit.core.scan_plan import simulate_scan
 from fabkit.formats.atomic import new_folder
 from fabkit.formats.scan_file import write_scan
 from fabkit.workflows.evaluate import predict_images

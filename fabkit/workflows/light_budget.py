@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fabkit.core.detector import sample_picture
 from fabkit.core.errors import FabkitError
+from fabkit.core.scan_plan import sample_picture
 from fabkit.core.stack import Stack
 from fabkit.training import judge
 from fabkit.workflows.evaluate import predict_images

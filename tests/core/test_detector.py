@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from fabkit.core.detector import Detector, simulate_scan
+from fabkit.core.detector import Detector
 from fabkit.core.grid import Grid
 from fabkit.core.scan import Scan
-from fabkit.core.scan_plan import ScanPlan
+from fabkit.core.scan_plan import ScanPlan, simulate_scan
 
 
 @pytest.mark.parametrize("scattered", [False, True])

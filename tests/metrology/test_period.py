@@ -5,10 +5,9 @@ import pytest
 from scipy.ndimage import gaussian_filter
 from scipy.optimize import curve_fit
 
-from fabkit.core.detector import simulate_scan
 from fabkit.core.grid import Grid
 from fabkit.core.scan import Scan
-from fabkit.core.scan_plan import ScanPlan
+from fabkit.core.scan_plan import ScanPlan, simulate_scan
 from fabkit.core.targets import bar_target
 from fabkit.metrology.period import fit_period
 

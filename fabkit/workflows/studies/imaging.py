@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from fabkit.core.detector import sample_picture, simulate_scan
+from fabkit.core.scan_plan import sample_picture, simulate_scan
 from fabkit.core.targets import bar_target
 from fabkit.metrology.correlation import pearson
 from fabkit.reports.image_grid import image_grid, pcc_captions

@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-SUITES = ("training", "meshing", "scans", "commands", "period_accuracy")
+SUITES = ("training", "meshing", "scans", "commands", "growth", "period_accuracy")
 VERDICTS = {True: "met", False: "MISSED", None: ""}
 
 if __name__ == "__main__":

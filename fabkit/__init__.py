@@ -3,10 +3,11 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each module loads on first use, so that `import fabkit` brings in neither NumPy nor torch.
 _PUBLIC = {
+    "cli.progress": ["progress_bar"],
     # Designing
     "core.design": ["Design"],
     "core.deviations": ["Deviations"],
@@ -15,6 +16,7 @@ _PUBLIC = {
     "core.stack": ["Stack"],
     "core.targets": ["bar_target"],
     "optics.fields": ["lossless_gain", "propagate", "propagate_plates", "propagate_screens"],
+    "workflows.advice": ["design_warnings"],
     "workflows.demo": ["demo"],
     "workflows.evaluate": ["evaluate", "predict_images", "sample_objects"],
     "workflows.light_budget": ["Light"],

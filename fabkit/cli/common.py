@@ -1,13 +1,11 @@
 """Options and output that all commands share."""
 
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 import typer
 
-from fabkit.core.progress import Progress
 from fabkit.formats.json_file import json_text, plain
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -16,7 +14,9 @@ Source = Annotated[
     str,
     typer.Argument(metavar="RUN_OR_DESIGN", help="A run, a kit, a design file, form3 or paper."),
 ]
-LOG_STEPS = 10
+Rewrap = Annotated[
+    bool, typer.Option(help="Add to each layer the constant phase that makes the least wall.")
+]
 
 
 def _text(value: Any) -> str:
@@ -29,11 +29,15 @@ def _text(value: Any) -> str:
     return "-" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+
+
 def show(result: Mapping[str, Any], as_json: bool) -> None:
     """Print a result as aligned lines or as JSON. Its `warnings` also go to standard error."""
     values = plain(result)
-    for warning in values.get("warnings", ()):
-        print(f"warning: {warning}", file=sys.stderr)
+    warn(values.get("warnings", ()))
     if as_json:
         print(json_text(values), end="")
         return
@@ -43,24 +47,3 @@ def show(result: Mapping[str, Any], as_json: bool) -> None:
         one_a_line = isinstance(value, list) and value and isinstance(value[0], str | dict)
         for index, item in enumerate(value if one_a_line else [value]):
             print(f"{'' if index else key:<{width}}  {_text(item)}".rstrip())
-
-
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """A bar on a terminal, and a line for every tenth of the work in a log."""
-    if not sys.stderr.isatty():
-        logged = -1
-
-        def log(stage: str, fraction: float) -> None:
-            nonlocal logged
-            if int(fraction * LOG_STEPS) > logged:
-                logged = int(fraction * LOG_STEPS)
-                print(f"{fraction:4.0%} {stage}", file=sys.stderr, flush=True)
-
-        yield log
-        return
-    from rich import console, markup, progress
-
-    with progress.Progress(console=console.Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=1)
-        yield lambda stage, done: bar.update(task, description=markup.escape(stage), completed=done)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from fabkit.cli.common import Force, Json, Source, progress_bar, show
+from fabkit.cli.common import Force, Json, Rewrap, Source, show, warn
+from fabkit.cli.progress import progress_bar
 from fabkit.core.errors import FabkitError
 
 if TYPE_CHECKING:
@@ -85,6 +86,7 @@ def train(
         str | None, Option(metavar="rad|deg|cycles|mm|um|m", help="What their numbers are.")
     ] = None,
     key: Annotated[list[str] | None, Option(metavar="NAME", help="Which arrays.")] = None,
+    rewrap: Rewrap = True,
     device: Device = "auto",
     force: Force = False,
     as_json: Json = False,
@@ -92,9 +94,13 @@ def train(
     """Train a design's layers."""
     if (start and layers) or ((unit or key) and not layers):
         raise FabkitError("give either --start, or --layers with its --unit and --key")
+    from fabkit.workflows.advice import design_warnings
     from fabkit.workflows.imported_layers import Imported
     from fabkit.workflows.run import train
+    from fabkit.workflows.sources import load_design
 
+    if not (layers or resume):  # again at the end, but by then the time is spent
+        warn(design_warnings(load_design(design)))
     try:
         with progress_bar() as progress:
             run = train(
@@ -104,7 +110,7 @@ def train(
                 minutes=minutes,
                 steps=steps,
                 seed=seed,
-                start=Imported(layers, unit, key or ()) if layers else start,
+                start=Imported(layers, unit, key or (), rewrap=rewrap) if layers else start,
                 resume=resume,
                 force=force,
                 device=device,
@@ -207,7 +213,9 @@ def tolerance(
         )
     lines = [
         f"{one.error:<13} {one.expected:<6g} costs {one.loss_at_expected:7.4f}; "
-        f"{'' if one.limit_found else 'at least '}{one.bearable:.2g} is bearable"
+        f"{'' if one.limit_found else 'at least '}{one.bearable:.2g}"
+        + ("" if one.bearable_sd is None else f" +- {one.bearable_sd:.1g}")
+        + " is bearable"
         + ("" if one.held else "; NOT HELD")
         for one in result.sweeps
     ]

@@ -1,6 +1,8 @@
 """The `fabkit` command. Commands import their work when they run, so that help is instant."""
 
 import gc
+import io
+import re
 import sys
 from typing import Annotated
 
@@ -33,6 +35,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may have letters that the terminal lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="fabkit")
     except FabkitError as error:
@@ -40,7 +44,11 @@ def main() -> None:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         sys.exit(f"error: {place}{error.strerror or error}")
-    except MemoryError:
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not re.search(
+            "(allocate|out of) memory", str(error)
+        ):
+            raise  # torch reports a lack of memory as this, among other things
         sys.exit("error: not enough memory for this job; use a smaller grid or input")
     finally:
         gc.freeze()  # or leaving would take a tenth to half a second, to collect every module

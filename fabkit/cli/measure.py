@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from fabkit.cli.common import Force, Json, progress_bar, show
+from fabkit.cli.common import Force, Json, show
+from fabkit.cli.progress import progress_bar
 from fabkit.cli.scan_options import SELECTING, with_scan_flags
 
 ScanFile = Annotated[Path, typer.Argument(metavar="SCAN", help="An x, y, value table or a matrix.")]

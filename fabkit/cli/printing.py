@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from fabkit.cli.common import Force, Json, Source, progress_bar, show
+from fabkit.cli.common import Force, Json, Rewrap, Source, show
+from fabkit.cli.progress import progress_bar
 from fabkit.core.errors import FabkitError
 
 UNITS = "rad|deg|cycles|mm|um|m"
@@ -47,7 +48,6 @@ def mesh(
     as_json: Json = False,
 ) -> None:
     """Turn one phase or height map into a bare plate."""
-    from fabkit.core.printer import Printer
     from fabkit.workflows.plate import mesh_plate
 
     with progress_bar() as progress:
@@ -64,7 +64,7 @@ def mesh(
             layer=layer,
             rewrap=rewrap,
             smooth=smooth,
-            printer=Printer(**_printer(printer)),
+            printer=printer,
             force=force,
             progress=progress,
         )
@@ -74,7 +74,7 @@ def mesh(
 def build(
     source: Source,
     out: Annotated[Path, Option("--out", "-o", metavar="KIT", help="The folder to write.")],
-    more_layers: Annotated[list[Path] | None, Argument(metavar="", hidden=True)] = None,
+    more_layers: Annotated[list[Path] | None, Argument(metavar="FILE", hidden=True)] = None,
     layers: Annotated[
         list[Path] | None,
         Option(metavar="FILE...", help="Layers made elsewhere, source side first."),
@@ -87,6 +87,7 @@ def build(
     wavelength: Wavelength = None,
     delta_n: DeltaN = None,
     gap: Annotated[float | None, Option(metavar="MM", help="From each to the next.")] = None,
+    rewrap: Rewrap = True,
     objects: Annotated[
         list[str] | None,
         Option(
@@ -115,13 +116,13 @@ def build(
     if not layers and (unit or key or {pitch, wavelength, delta_n, gap} != {None}):
         raise FabkitError("--unit, --key, --pitch, --wavelength, --delta-n and --gap need --layers")
     files = [*(layers or ()), *(more_layers or ())]
-    imported = Imported(files, unit, key or (), pitch, wavelength, delta_n, gap) if files else None
+    imported = Imported(files, unit, key or (), pitch, wavelength, delta_n, gap, rewrap)
     parts = {key: names for key, names in (("objects", objects), ("diffusers", diffusers)) if names}
     with progress_bar() as progress:
         kit = build_kit(
             source,
             out,
-            layers=imported,
+            layers=imported if files else None,
             changes={"printer": _printer(printer), "parts": parts},
             only=only,
             data=data,

@@ -1,5 +1,6 @@
 """Random phase diffusers (Eqs. 2-5)."""
 
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import numpy as np
@@ -39,6 +40,7 @@ class Diffuser(Section):
         return smoothing, self.height_rms_mm or noise / (2 * np.sqrt(np.pi) * smoothing)
 
 
+@lru_cache(maxsize=4)
 def smoothing_matrix(count: int, pitch_mm: float, smoothing_mm: float) -> np.ndarray:
     """Turns unit white noise into smooth noise of unit variance at `count` pixel centres.
 

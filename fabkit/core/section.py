@@ -5,6 +5,8 @@ from typing import Any, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 
+LONGEST_MM = 10_000
+
 
 class Section(BaseModel):
     """A frozen table. Each attribute's docstring becomes its comment in a written design file."""
@@ -46,6 +48,8 @@ def at_least_mm(least: float) -> AfterValidator:
     """Refuse a length that no printed part has, which is nearly always one given in metres."""
 
     def check(value: float) -> float:
+        if value > LONGEST_MM:
+            raise ValueError(f"must be at most {LONGEST_MM:g} mm, not {value:g}")
         if value >= least:
             return value
         if value * 1000 >= least:

@@ -57,3 +57,18 @@ class Stack:
                 raise FabkitError(
                     f"the {name} of layer {layer + 1} is not a number at row {row}, column {column}"
                 )
+        if self.thickness_mm.min() < 0:
+            layer, row, column = np.argwhere(self.thickness_mm < 0)[0]
+            raise FabkitError(
+                f"the thickness of layer {layer + 1} is negative at row {row}, column {column}"
+            )
+        if 0 < (thickest := self.thickness_mm.max()) < self.design.plates.base_mm / 20:
+            raise FabkitError(
+                f"the thickness is at most {thickest:.3g} mm, base included, which looks like "
+                "metres; lengths are in millimetres"
+            )
+
+    def __repr__(self) -> str:
+        size = " x ".join(map(str, self.thickness_mm.shape))
+        low, high = self.thickness_mm.min(), self.thickness_mm.max()
+        return f"Stack({self.design.name!r}, {size} pixels, {low:g} to {high:g} mm thick)"

@@ -19,6 +19,10 @@ class Compensation:
     z_offset_mm: float = 0.0
     layer_height_mm: float = 0.0
 
+    def __post_init__(self) -> None:
+        if not (0.5 < self.xy_scale < 2 and 0.5 < self.z_scale < 2):
+            raise FabkitError("no printer has such a scale")
+
     @classmethod
     def of(cls, printer: Printer) -> "Compensation":
         return cls(printer.xy_scale, printer.z_scale, printer.z_offset_mm, printer.layer_height_mm)

@@ -31,7 +31,7 @@ def _listed(screw: Screw, length_mm: int, is_stock: bool) -> str:
     if is_stock:
         return f"{screw.name} x {length_mm} mm socket cap screw"
     rod_mm = length_mm + screw.head_height_mm
-    return f"{screw.name} x {rod_mm:.0f} mm threaded rod, with a plain nut for a head"
+    return f"{screw.name} x {rod_mm:.0f} mm threaded rod, each with a further nut for its head"
 
 
 def _screws(name: str, holder: Holder, centres: list[Pair], seat_mm: float, use: str) -> Bought:

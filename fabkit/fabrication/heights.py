@@ -66,6 +66,18 @@ def phase_to_thickness(
     return snap(base_mm + relief, layer_height_mm)
 
 
+def within_one_turn(phase_rad: np.ndarray) -> bool:
+    return bool(phase_rad.min() >= 0 and phase_rad.max() <= TURN * (1 + 1e-4))
+
+
+def thickness_as_wrapped(
+    phase_rad: np.ndarray, *, wave_mm: float, base_mm: float, layer_height_mm: float
+) -> np.ndarray:
+    """With the walls where the map's maker put them: no constant is added."""
+    turns = phase_rad / TURN if within_one_turn(phase_rad) else phase_rad / TURN % 1
+    return snap(base_mm + turns * wave_mm, layer_height_mm)
+
+
 def screens_as_plates(design: Design, phase_rad: np.ndarray) -> np.ndarray:
     """(layers, rows, columns) of phase as thickness, wrapping least on and round the object."""
     grid, reach = design.grid, design.object_side_mm / 2

@@ -63,7 +63,7 @@ def check_relief_survives(relief: np.ndarray, thickness_mm: np.ndarray, step_mm:
     if np.ptp(thickness_mm) == 0 and np.ptp(relief) > 1e-6 * np.abs(relief).max():
         raise FabkitError(
             f"the whole relief is less than one {step_mm:g} mm print layer deep, so the plate "
-            "would be flat; check --unit, or use thinner layers"
+            "would be flat; check --unit and that lengths are in mm, or use thinner layers"
         )
 
 

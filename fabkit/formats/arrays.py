@@ -1,22 +1,32 @@
 """The numeric arrays in a file of any common kind."""
 
+import math
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
-from fabkit.core.errors import FabkitError
+from fabkit.core.errors import FabkitError, naming
 from fabkit.formats.files import check_file, check_size, damage_named
 from fabkit.formats.images import IMAGE_SUFFIXES, read_pixels
 from fabkit.formats.matrix import table_matrix
 from fabkit.formats.table import read_tables
 
 NUMERIC_KINDS = "biufc"
-LISTED_CANDIDATES = 12
+LISTED_CANDIDATES, MAX_VALUES_A_FILE = 12, 1_000_000_000
+
+
+def _check_total(path: Path, sizes: Iterable[int]) -> None:
+    """Compression lets a small file hold many large arrays."""
+    if (total := sum(sizes)) > MAX_VALUES_A_FILE:
+        raise FabkitError(
+            f"{path}: its arrays claim {total:,} values, over the limit of {MAX_VALUES_A_FILE:,}; "
+            "save the one that you need by itself"
+        )
 
 
 def _npy_array(file: IO[bytes], path: Path) -> np.ndarray | None:
@@ -43,28 +53,36 @@ def _npy(path: Path) -> Any:
 def _npz(path: Path) -> Any:
     with zipfile.ZipFile(path) as archive:
         members = [name for name in archive.namelist() if name.endswith(".npy")]
+        _check_total(path, (archive.getinfo(name).file_size // 8 for name in members))
         return {name[:-4]: _npy_array(archive.open(name), path) for name in members}
 
 
 def _hdf5(path: Path, load: bool = True) -> Any:
     import h5py
 
-    arrays = {}
+    arrays, sizes = {}, []
 
-    def visit(name: str, item: Any) -> None:
-        for key in item.attrs if load else ():
-            if key.endswith("m") and isinstance(item.attrs[key], np.number):  # such as step_mm
-                arrays[f"{name}.{key}".lstrip(".")] = item.attrs[key]
+    def measure(name: str, item: Any) -> None:
         if isinstance(item, h5py.Dataset) and item.shape is not None:
             check_size(path, item.shape, name)
-            if load and (item.dtype.kind in NUMERIC_KINDS or item.dtype.names):
-                unit = item.attrs.get("units", item.attrs.get("unit", ""))
-                unit = unit.decode(errors="replace") if isinstance(unit, bytes) else unit
-                arrays[f"{name} [{unit}]" if isinstance(unit, str) and unit else name] = item[()]
+            sizes.append(math.prod(item.shape))
+
+    def visit(name: str, item: Any) -> None:
+        for key in item.attrs:
+            if key.endswith("m") and isinstance(item.attrs[key], np.number):  # such as step_mm
+                arrays[f"{name}.{key}".lstrip(".")] = item.attrs[key]
+        is_array = isinstance(item, h5py.Dataset) and item.shape is not None
+        if is_array and (item.dtype.kind in NUMERIC_KINDS or item.dtype.names):
+            unit = item.attrs.get("units", item.attrs.get("unit", ""))
+            unit = unit.decode(errors="replace") if isinstance(unit, bytes) else unit
+            arrays[f"{name} [{unit}]" if isinstance(unit, str) and unit else name] = item[()]
 
     with h5py.File(path, "r") as file:
-        visit("", file)
-        file.visititems(visit)
+        file.visititems(measure)
+        _check_total(path, sizes)
+        if load:
+            visit("", file)
+            file.visititems(visit)
     return arrays
 
 
@@ -76,8 +94,9 @@ def _mat(path: Path) -> Any:
     if h5py.is_hdf5(path):
         _hdf5(path, load=False)
     else:
-        for name, shape, _ in whosmat(path):
+        for name, shape, _ in (stored := whosmat(path)):
             check_size(path, shape, name)
+        _check_total(path, (math.prod(map(int, shape)) for _, shape, _ in stored))
     with warnings.catch_warnings(action="ignore"):
         return {name: item for name, item in read_mat(path).items() if not name.startswith("__")}
 
@@ -122,6 +141,8 @@ def read_arrays(path: str | Path) -> dict[str, np.ndarray]:
     path = Path(path)
     if path.suffix.lower() not in _READERS:
         tables = read_tables(path)
+        for table in (table for table in tables.values() if table.cut_short):
+            raise FabkitError(f"{path}: cut short after line {table.lines[-1]}; save it again")
         return {name or path.stem: table_matrix(table).values for name, table in tables.items()}
     check_file(path)
     kind, reader = _READERS[path.suffix.lower()]
@@ -154,16 +175,45 @@ def maps_among(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     return {name: array for name, array in arrays.items() if np.squeeze(array).ndim >= 2}
 
 
-def read_array(path: str | Path, key: str | None = None) -> np.ndarray:
-    """The array named `key`, or the file's only map. Scalars and vectors beside it don't count."""
-    arrays = read_arrays(path)
-    if key is not None:
-        if name := matching_name(arrays, key):
-            return arrays[name]
-        raise FabkitError(f"{path}: no array is named '{key}'; --key takes {list_arrays(arrays)}")
+def _cells(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Each cell array or list that holds only maps of one shape, as (cells, rows, columns)."""
+    members: dict[str, list[np.ndarray]] = {}
+    for name, array in arrays.items():
+        parent, _, number = name.rpartition(".")
+        if number == str(len(members.get(parent, ()))):
+            members.setdefault(parent, []).append(np.squeeze(array))
+    return {
+        parent: np.stack(maps)
+        for parent, maps in members.items()
+        if maps[0].ndim == 2 and len({one.shape for one in maps}) == 1
+    }
+
+
+def named_array(arrays: Mapping[str, np.ndarray], key: str) -> np.ndarray | None:
+    """A cell array's name gives all its maps, and masks{2} counts from 1, as in MATLAB."""
+    key = re.sub(r"\{(\d{1,9})\}", lambda cell: f".{int(cell[1]) - 1}", key)
+    if name := matching_name(arrays, key):
+        return arrays[name]
+    return cells[name] if (name := matching_name(cells := _cells(arrays), key)) else None
+
+
+def only_map(arrays: Mapping[str, np.ndarray], mend: str) -> np.ndarray:
+    """Scalars and vectors beside it don't count. The maps of one cell array are a stack."""
     candidates = maps_among(arrays) or arrays
-    if len(candidates) > 1:
-        raise FabkitError(
-            f"{path}: holds several arrays: {list_arrays(candidates)}; choose one with --key"
-        )
-    return next(iter(candidates.values()))
+    if len(candidates) == 1:
+        return next(iter(candidates.values()))
+    for stack in _cells(candidates).values():
+        if len(stack) == len(candidates):
+            return stack
+    raise FabkitError(f"holds several arrays: {list_arrays(candidates)}; {mend}")
+
+
+def read_array(path: str | Path, key: str | None = None) -> np.ndarray:
+    """The array named `key`, or the file's only map."""
+    arrays = read_arrays(path)
+    with naming(path):
+        if key is None:
+            return only_map(arrays, "choose one with --key")
+        if (array := named_array(arrays, key)) is None:
+            raise FabkitError(f"no array is named '{key}'; --key takes {list_arrays(arrays)}")
+        return array

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import chain, count
 from pathlib import Path
@@ -30,6 +30,9 @@ def _check_place(path: Path, folder: Path, taken: bool) -> None:
         raise FabkitError(f"{path}: can't be written, because {folder} is not a folder")
     if not os.access(folder, os.W_OK | os.X_OK):
         raise FabkitError(f"{path}: can't be written, because {folder.resolve()} is read-only")
+    disk = shutil.disk_usage(folder)
+    if 0 < disk.total == disk.used:
+        raise FabkitError(f"{path}: can't be written, because the disk is full")
 
 
 def check_new_file(path: Path, force: bool) -> None:
@@ -57,7 +60,7 @@ def _abandoned(draft: Path) -> bool:
         if os.name == "posix":
             os.kill(int(draft.name.split("-")[1]), 0)
     except ProcessLookupError:
-        return not any(draft.glob(f"{REPLACED}*"))  # those are an earlier result
+        return not any(draft.rglob(f"{REPLACED}*"))  # those are an earlier result
     except (OSError, ValueError, OverflowError):
         pass
     return False
@@ -93,7 +96,8 @@ def _drafting(path: Path, folder: Path, name: str) -> Iterator[Path]:
     except OSError as error:
         if error.filename and DRAFT not in str(error.filename):
             raise
-        raise FabkitError(f"{path}: can't be written: {error.strerror or error}") from error
+        cause = error.strerror or f"{error}; is the disk full?"
+        raise FabkitError(f"{path}: can't be written: {cause}") from error
     except FabkitError as error:
         if str(draft) not in str(error):
             raise
@@ -116,22 +120,41 @@ def write_text(path: Path, text: str, force: bool = False) -> None:
         draft.write_text(text, encoding="utf-8", errors="replace", newline="\n")
 
 
-def _swap_in(draft: Path, folder: Path) -> None:
+def _moves(draft: Path, folder: Path, clears: bool) -> Iterator[tuple[Path, Path]]:
+    """The renames that put a draft's entries in `folder`, and what they replace in the draft."""
+    entries = sorted(draft.iterdir())
+    kinds, names = {entry.suffix for entry in entries}, {entry.name for entry in entries}
+    for old in sorted(folder.iterdir()):
+        merges = old.is_dir() and (draft / old.name).is_dir()
+        if merges:
+            entries.remove(draft / old.name)
+        elif old.name in names or (clears and old.suffix in kinds):
+            yield old, draft / f"{REPLACED}{old.name}"
+    yield from ((entry, folder / entry.name) for entry in entries)
+
+
+def _swap_in(draft: Path, folder: Path, adding: bool) -> None:
     """All of the draft's entries, or none."""
-    with ExitStack() as undo:
-        for entry in sorted(draft.iterdir()):
-            target, aside = folder / entry.name, draft / f"{REPLACED}{entry.name}"
-            if os.path.lexists(target):
-                undo.callback(target.rename(aside).rename, target)
-            undo.callback(entry.rename(target).rename, entry)
-        undo.pop_all()
+    moves = list(_moves(draft, folder, clears=False))
+    for inner in sorted(draft.glob("*/")):
+        if inner.is_dir() and (folder / inner.name).is_dir():
+            moves += _moves(inner, folder / inner.name, clears=not adding)
+    try:
+        for source, target in moves:
+            source.rename(target)
+    except BaseException:
+        for source, target in reversed(moves):
+            if os.path.lexists(target) and not os.path.lexists(source):
+                target.rename(source)
+        raise
 
 
 @contextmanager
-def new_folder(path: Path, force: bool = False) -> Iterator[Path]:
+def new_folder(path: Path, force: bool = False, adding: bool = False) -> Iterator[Path]:
     """Yield a draft folder whose entries move into `path` once all of them are complete.
 
-    With `force` each replaces the entry of its name, whole. Whatever else is in `path` stays.
+    With `force` each file replaces that of its name. Unless `adding`, a subfolder also loses its
+    other files of the same kinds, which would pass for part of the new result. All else stays.
     """
     check_new_folder(path, force)
     # A folder that exists may be on another disk than its parent, or the only writable one.
@@ -140,6 +163,6 @@ def new_folder(path: Path, force: bool = False) -> Iterator[Path]:
         draft.mkdir()
         yield draft
         if place.exists():
-            _swap_in(draft, place)
+            _swap_in(draft, place, adding)
         else:
             draft.rename(place)

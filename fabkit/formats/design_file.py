@@ -25,7 +25,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise FabkitError(f"{path}: not UTF-8 text, which TOML needs; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise FabkitError(f"{path}: not valid TOML: {error}") from None
     if not values:
         raise FabkitError(f"{path}: holds no settings; `fabkit init` writes a design to edit")

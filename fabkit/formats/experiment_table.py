@@ -44,7 +44,8 @@ class Entry:
     flat: str = ""
     plane: str = ""
     step_mm: float | None = None
-    dark: float | None = None
+    dark: float | str | None = None
+    """A reading, or a scan's file."""
 
 
 def _columns(cells: list[str]) -> dict[str, int]:
@@ -113,6 +114,8 @@ def read_experiment(path: Path) -> list[Entry]:
             try:
                 value = to_number(row[key], "," if "," in row[key] else ".")
             except ValueError:
+                if key == "dark" and re.search(r"\.[a-z]\w*$", row[key], re.I):
+                    continue
                 raise FabkitError(
                     f"{path}: line {number}: {key} {row[key][:40]!r} is not a number"
                 ) from None

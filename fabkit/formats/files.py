@@ -28,7 +28,7 @@ def damage_named(path: Path, kind: str) -> Iterator[None]:
     """Other people's parsers raise every sort of error on a damaged file."""
     try:
         yield
-    except (FabkitError, PermissionError):
+    except (FabkitError, PermissionError, MemoryError):
         raise
     except Exception as error:
         cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__

@@ -29,13 +29,12 @@ def _stored(path: Path) -> tuple[np.ndarray, bool]:
                 return series.asarray(), series.axes[-1] == "S" and series.shape[-1] <= 4
     from PIL import Image, ImageOps
 
-    with (
-        damage_named(path, "an image"),
-        warnings.catch_warnings(action="ignore"),
-        Image.open(path) as opened,
-    ):
-        check_size(path, opened.size, "the image")
-        image = ImageOps.exif_transpose(opened)
+    with damage_named(path, "an image"), warnings.catch_warnings(action="ignore"):
+        with Image.open(path) as opened:
+            opened.verify()  # decoding alone passes over a PNG's checksums
+        with Image.open(path) as opened:
+            check_size(path, opened.size, "the image")
+            image = ImageOps.exif_transpose(opened)
         if image.mode in ("P", "PA", "CMYK", "YCbCr"):
             image = image.convert("RGBA")
         pixels = np.asarray(image)

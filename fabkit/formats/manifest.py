@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_field
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError, computed_field
 
 from fabkit.core.errors import FabkitError
 from fabkit.fabrication.compensation import Compensation
@@ -38,7 +38,7 @@ class Entry(Record):
     compensation: Compensation
     placement: tuple[Row, Row, Row, Row] | None
     fitted: bool
-    seed: int | None = None
+    seed: NonNegativeInt | None = None
     pit_pixels: int | None = None
     pillar_pixels: int | None = None
 
@@ -65,6 +65,15 @@ class Manifest(Record):
     """Mean and greatest thickness, where the diffusers are not wrapped."""
     parts: list[Entry]
     bought: list[Purchase]
+
+    @property
+    def diffuser_seeds(self) -> dict[str, int]:
+        """By short name, such as B1."""
+        return {
+            part.name.removeprefix("diffuser_"): part.seed
+            for part in self.parts
+            if part.seed is not None
+        }
 
 
 def stl_file(name: str) -> str:
@@ -95,6 +104,6 @@ def read_manifest(kit: Path) -> Manifest:
     except ValidationError as error:
         fault = error.errors()[0]
         raise FabkitError(f"{path}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise FabkitError(f"{path}: damaged ({error})") from None
     raise FabkitError(f"{path}: written in format {version} by a newer fabkit; upgrade")

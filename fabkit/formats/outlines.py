@@ -3,11 +3,13 @@
 from pathlib import Path
 from xml.sax.saxutils import escape
 
+import numpy as np
 import shapely
 from shapely import Geometry
 
 from fabkit.core.errors import FabkitError
 from fabkit.fabrication.solids import rings
+from fabkit.formats.files import damage_named
 from fabkit.formats.text import read_texts
 
 MARGIN_MM = 2.0
@@ -29,9 +31,12 @@ def outline_svg(shape: Geometry, title: str) -> str:
 
 def read_outline(path: Path) -> Geometry:
     """Polygons in millimetres about the axis, as `shape.wkt` spells them."""
-    try:
-        return shapely.from_wkt("".join(read_texts(path).values()))
-    except shapely.errors.GEOSException as error:
-        raise FabkitError(
-            f"{path}: not an outline in WKT, such as POLYGON ((...)): {error}"
-        ) from None
+    text = "".join(read_texts(path).values())
+    with (
+        damage_named(path, "an outline in WKT, such as POLYGON ((...))"),
+        np.errstate(all="ignore"),
+    ):
+        shape = shapely.from_wkt(text)
+    if not np.isfinite(shapely.get_coordinates(shape)).all():
+        raise FabkitError(f"{path}: a coordinate is not a finite number")
+    return shape

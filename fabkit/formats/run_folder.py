@@ -54,11 +54,13 @@ def parse_checkpoint(content: bytes, path: Path) -> Checkpoint:
             raise FabkitError(f"{path}: written by a newer fabkit; upgrade")
         design = parse_design(about["design"], str(path))
         state = TypeAdapter(State).validate_python(about["state"])
+        if not all(np.isfinite(array).all() for array in arrays.values()):
+            raise ValueError
         start = arrays.pop("start", None)
         return Checkpoint(design, about["data"], about["fingerprint"], start, state, arrays)
     except FabkitError:
         raise
-    except (ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
+    except (ValueError, KeyError, EOFError, TypeError, MemoryError, zipfile.BadZipFile):
         raise FabkitError(f"{path}: damaged; start the run again with --force") from None
 
 

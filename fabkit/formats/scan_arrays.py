@@ -60,7 +60,9 @@ def _placed_readings(
     )
 
 
-def _stated_step(preamble: list[str], shape: tuple[int, ...]) -> tuple[float, float] | None:
+def _stated_step(
+    preamble: list[str], shape: tuple[int, ...], log: Log
+) -> tuple[float, float] | None:
     """The pixel size in a Gwyddion or Keyence header, or in a line such as "step: 0.5 mm"."""
     found = {}
     for line in preamble:
@@ -68,7 +70,14 @@ def _stated_step(preamble: list[str], shape: tuple[int, ...]) -> tuple[float, fl
         if match and (scale := MM_PER_UNIT.get(plain_unit(match[3]))):
             found[match[1].lower()] = float(match[2].replace(",", ".")) * scale
     if "width" in found and "height" in found:  # of the whole field
-        return found["width"] / shape[1], found["height"] / shape[0]
+        across, down = found["width"] / shape[1], found["height"] / shape[0]
+        if down > 1.02 * across:
+            log.doubt(
+                f"its {shape[0]} rows make pixels of {across:.4g} x {down:.4g} mm, so it may be "
+                "cut short; pass --step if they are square, and --step-y too if they are not",
+                "showing them as oblong",
+            )
+        return across, down
     keys = ("xy calibration", "xy-justierung", "pixel size", "step", "step size")
     return next(((found[key], found[key]) for key in keys if key in found), None)
 
@@ -104,7 +113,7 @@ def matrix_readings(
         values = values[
             :: -1 if upwards else 1, :: -1 if top is not None and top[1] < top[0] else 1
         ]
-    if selection.step_mm is None and (steps := _stated_step(preamble, values.shape)):
+    if selection.step_mm is None and (steps := _stated_step(preamble, values.shape, log)):
         selection = replace(selection, step_mm=steps[0], step_y_mm=steps[1])
     return bare_readings(values, selection, log, name)
 

@@ -3,13 +3,15 @@
 import io
 import re
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from fabkit.core.errors import FabkitError, naming
 from fabkit.core.scan import Scan
-from fabkit.formats.arrays import BINARY_SUFFIXES, matching_name, read_arrays
+from fabkit.formats.arrays import BINARY_SUFFIXES, NUMERIC_KINDS, matching_name, read_arrays
 from fabkit.formats.atomic import write_text
 from fabkit.formats.files import check_file
 from fabkit.formats.matrix import table_matrix
@@ -28,19 +30,40 @@ OVERFLOW = 9e36
 PLACEHOLDERS = (-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999, -32768)
 
 
-def read_readings(path: Path, selection: Selection, log: Log) -> Readings:
+ScanData = Any
+"""A scan's file, or in its place a matrix, a data frame, or a dictionary of arrays."""
+
+
+def name_of(source: ScanData) -> object:
+    return source if isinstance(source, str | PathLike) else "the scan"
+
+
+def _file_readings(path: Path, selection: Selection, log: Log) -> Readings:
     check_file(path)
-    with naming(path):
-        if heights := read_profilometer(path):
-            if heights[1] and not selection.step_mm:
-                selection = replace(selection, step_mm=heights[1], step_y_mm=heights[2])
-            readings = bare_readings(heights[0], selection, log, "height [mm]")
-        elif path.suffix.lower() in BINARY_SUFFIXES:
-            readings = array_readings(read_arrays(path), str(path), selection, log)
-        else:
-            readings = _text_readings(
-                _chosen_table(read_tables(path), selection, log), selection, log
-            )
+    if heights := read_profilometer(path):
+        if heights[1] and not selection.step_mm:
+            selection = replace(selection, step_mm=heights[1], step_y_mm=heights[2])
+        return bare_readings(heights[0], selection, log, "height [mm]")
+    if path.suffix.lower() in BINARY_SUFFIXES:
+        return array_readings(read_arrays(path), str(path), selection, log)
+    return _text_readings(_chosen_table(read_tables(path), selection, log), selection, log)
+
+
+def _memory_readings(source: ScanData, selection: Selection, log: Log) -> Readings:
+    named = source.items() if hasattr(source, "items") else [("value", source)]
+    arrays = {str(name): np.asarray(values) for name, values in named}
+    if not (
+        arrays := {k: v for k, v in arrays.items() if v.dtype.kind in NUMERIC_KINDS and v.size}
+    ):
+        raise FabkitError(f"this {type(source).__name__} is neither a file's name nor numbers")
+    return array_readings(arrays, "the scan", selection, log)
+
+
+def read_readings(source: ScanData, selection: Selection, log: Log) -> Readings:
+    source = Path(source) if isinstance(source, str | PathLike) else source
+    with naming(name_of(source)):
+        read = _file_readings if isinstance(source, Path) else _memory_readings
+        readings = read(source, selection, log)
         if (marks := _no_reading_marks(readings.values)).any():
             example = readings.values[np.argmax(marks)]
             log.note(f"masked {marks.sum()} marks for no reading, such as {example:g}", warn=True)
@@ -78,6 +101,8 @@ def _text_readings(table: Table, selection: Selection, log: Log) -> Readings:
     ours = re.match(r"# fabkit scan, format (\d+)", "".join(table.preamble[:1]))
     if ours and ours[1] != str(FORMAT_VERSION):
         raise FabkitError(f"written in format {ours[1]} by a newer fabkit; upgrade")
+    if table.cut_short:
+        log.note(f"the file was cut short after line {table.lines[-1]}", warn=True)
     if table.notes:
         log.note(f"passed over {len(table.notes)} lines of text, from line {min(table.notes)}")
     if axes := find_axes(table, selection):

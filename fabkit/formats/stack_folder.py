@@ -13,7 +13,7 @@ from fabkit.formats.json_file import json_text
 
 DESIGN_FILE, LAYERS_FILE = "design.toml", "layers.json"
 THICKNESS_FILE, PHASE_FILE, CHECKPOINT_FILE = "thickness.npy", "phase.npy", "checkpoint.npz"
-FORMAT_VERSION = 1
+FORMAT_VERSION, LAST_TABLE = 1, "parts"
 
 
 def write_stack(folder: Path, stack: Stack) -> None:
@@ -37,8 +37,8 @@ def _read_layers(path: Path) -> np.ndarray:
     try:
         # Mapping checks the header against the file's size before any memory is taken.
         return np.array(np.load(path, mmap_mode="r"), dtype=float)
-    except (ValueError, EOFError) as error:
-        raise FabkitError(f"{path}: not a complete array of numbers ({error})") from None
+    except (ValueError, EOFError):
+        raise FabkitError(f"{path}: not a complete array of numbers") from None
 
 
 def read_stack(folder: Path) -> Stack:
@@ -50,12 +50,14 @@ def read_stack(folder: Path) -> Stack:
     try:
         about = json.loads((folder / LAYERS_FILE).read_bytes())
         version, has_phase = about["format_version"], about["has_phase"]
-        seeds = tuple(map(int, about["known_diffuser_seeds"]))
-    except (ValueError, KeyError, TypeError) as error:
+        seeds = tuple(np.array(about["known_diffuser_seeds"], np.uint64).ravel().tolist())
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise FabkitError(f"{folder / LAYERS_FILE}: damaged ({error})") from None
     if version != FORMAT_VERSION:
         raise FabkitError(f"{folder}: written in format {version} by a newer fabkit; upgrade")
     design = read_design(folder / DESIGN_FILE)
+    if LAST_TABLE not in design.model_fields_set:  # defaults would stand in for what is lost
+        raise FabkitError(f"{folder / DESIGN_FILE}: cut short, for it has no [{LAST_TABLE}] table")
     thickness = _read_layers(folder / THICKNESS_FILE)
     phase = _read_layers(folder / PHASE_FILE) if has_phase else None
     with naming(folder):

@@ -5,7 +5,7 @@ import os
 import re
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
@@ -51,6 +51,8 @@ class Table:
     """Lines of text among and below the rows, by line number."""
     empty_rows: dict[int, int] = field(default_factory=dict)
     """In a wide table, how many cells each line of bare separators has, by line number."""
+    cut_short: bool = False
+    """Whether the file stops inside a number, or in the NUL bytes that a crash leaves."""
 
     def label(self, column: int) -> str:
         return f"'{self.names[column]}'" if self.names[column] else f"column {column + 1}"
@@ -102,7 +104,8 @@ def read_table(path: Path) -> Table:
 
 
 def parse_table(text: str, source: str) -> Table | None:
-    if cut := _CUT_NUMBER.search(text[-40:]):  # an aborted scan may stop inside a number
+    length, text = len(text), text.rstrip("\0")
+    if cut := _CUT_NUMBER.search(text[-40:]):
         text = text[: -len(cut[0])]
     head = text[:HEAD_CHARACTERS].split("\n", MAX_PREAMBLE_LINES)
     if len(text) > HEAD_CHARACTERS or len(head) > MAX_PREAMBLE_LINES:
@@ -127,9 +130,9 @@ def parse_table(text: str, source: str) -> Table | None:
     text_columns = {column: first[column] for column in sorted(layout.text_columns)}
     is_wide = width > FEW_COLUMNS and len(rows) < MAX_COLUMNS
     rows += start + 1
-    table = Table(source, names, values, rows, preamble, text_columns, notes)
-    return (
-        replace(table, empty_rows=_empty_rows(text, start, layout.separator)) if is_wide else table
+    empty = _empty_rows(text, start, layout.separator) if is_wide else {}
+    return Table(
+        source, names, values, rows, preamble, text_columns, notes, empty, len(text) < length
     )
 
 

@@ -31,8 +31,7 @@ def read_texts(path: Path) -> dict[str, str]:
     from charset_normalizer import from_bytes
 
     text = str(from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best() or "")
-    text = text.rstrip("\0")  # what a crash leaves at the end of a file
-    if not text or "\0" in text:
+    if not text.rstrip("\0") or "\0" in text.rstrip("\0"):  # a crash may leave some at the end
         raise FabkitError(
             f"{path}: binary, and not a kind that fabkit reads: text, XLSX, NPY, NPZ, MAT, HDF5, "
             "TIFF, PNG or JPEG"

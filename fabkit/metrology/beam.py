@@ -8,7 +8,7 @@ from fabkit.core.errors import FabkitError
 from fabkit.core.scan import Scan
 
 FIT_POINTS_A_SIDE = 128
-CONTAINED_DEVIATIONS = 3.0
+CONTAINED_DEVIATIONS, CHANCE_CHI_SQUARED = 3.0, 50
 
 
 @dataclass(frozen=True)
@@ -37,13 +37,14 @@ def _points(scan: Scan) -> tuple[np.ndarray, np.ndarray]:
     return np.array(np.broadcast_arrays(*scan.points_mm))[:, known], scan.values[known]
 
 
-def _gaussian(scan: Scan) -> tuple[np.ndarray, np.ndarray]:
+def _gaussian(scan: Scan) -> tuple[np.ndarray, np.ndarray] | None:
+    """Centre and deviations, or None if the fit explains no more than it would of noise."""
     from scipy.optimize import least_squares
 
     points, power = _points(scan.binned(FIT_POINTS_A_SIDE))
     power = power / np.abs(power).max()
     centre, sigma = _moments(points, (power - power.min()) ** 2 + 1e-12)
-    least, most = scan.step_x_mm / 4, 10 * np.ptp(points, axis=1).max()
+    least, most = min(scan.step_x_mm, scan.step_y_mm) / 4, 10 * np.ptp(points, axis=1).max()
     # A background well below zero would let a wider beam imitate a narrower one.
     lowest = min(0, power.min()) - 0.01
     fit = least_squares(
@@ -54,7 +55,14 @@ def _gaussian(scan: Scan) -> tuple[np.ndarray, np.ndarray]:
             [np.inf] * 2 + [most] * 2 + [np.inf] * 2,
         ),
     )
-    return fit.x[:2], fit.x[2:4]
+    explained = len(power) * (1 - fit.fun.var() / power.var())
+    is_clear = explained > min(CHANCE_CHI_SQUARED, 0.9 * len(power))
+    return (fit.x[:2], fit.x[2:4]) if is_clear else None
+
+
+def _uniformity(points: np.ndarray, power: np.ndarray, centre: np.ndarray, side_mm: float) -> float:
+    on_object = power[(np.abs(points - centre[:, None]) <= side_mm / 2).all(0)]
+    return float(1 - on_object.std() / on_object.mean()) if on_object.sum() > 0 else np.nan
 
 
 def measure_beam(scan: Scan, side_mm: float) -> Beam:
@@ -62,7 +70,11 @@ def measure_beam(scan: Scan, side_mm: float) -> Beam:
     points, power = _points(scan)
     if len(power) < 16 or np.ptp(power) == 0:
         raise FabkitError("the readings are too few or all alike to show a beam")
-    centre, sigma = _gaussian(scan)
+    if (gaussian := _gaussian(scan)) is None:
+        doubt = "no beam stands out of the noise: it is blocked, or even over the whole scan"
+        even = _uniformity(points, power, np.array(scan.centre_mm), side_mm)
+        return Beam(np.nan, np.nan, np.nan, np.nan, even, (doubt,))
+    centre, sigma = gaussian
     room = np.minimum(centre - points.min(1), points.max(1) - centre) / sigma
     outside = _radius(points, centre, sigma) > 4
     warnings: tuple[str, ...] = ()
@@ -70,6 +82,5 @@ def measure_beam(scan: Scan, side_mm: float) -> Beam:
         centre, sigma = _moments(points[:, ~outside], power[~outside] - power[outside].mean())
     else:
         warnings = ("the beam overfills the scan, so its centre and width are a fitted Gaussian's",)
-    on_object = power[(np.abs(points - centre[:, None]) <= side_mm / 2).all(0)]
-    even = 1 - on_object.std() / on_object.mean() if on_object.sum() > 0 else np.nan
-    return Beam(centre[0], centre[1], 4 * sigma[0], 4 * sigma[1], float(even), warnings)
+    even = _uniformity(points, power, centre, side_mm)
+    return Beam(centre[0], centre[1], 4 * sigma[0], 4 * sigma[1], even, warnings)

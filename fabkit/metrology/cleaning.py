@@ -2,7 +2,7 @@
 
 import numpy as np
 
-SAMPLED_POINTS = 20_000
+SAMPLED_POINTS, POINTS_AT_ONCE = 20_000, 50_000
 STRAY_ZEROS, MOST_LOST, LONGEST_BURST = 0.02, 0.2, 12
 _AROUND = [(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1) if down or across]
 
@@ -40,6 +40,9 @@ def lost_zeros(values: np.ndarray) -> np.ndarray:
 
 def _neighbours(values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Second lowest, middle and second highest of the measured neighbours, so pairs are caught."""
+    if len(rows) > POINTS_AT_ONCE:  # noise makes every point a suspect
+        halves = zip(np.array_split(rows, 2), np.array_split(columns, 2), strict=True)
+        return np.hstack([_neighbours(values, *half) for half in halves])
     down, across = np.transpose(_AROUND)[:, None, :]
     rows, columns = rows[:, None] + down, columns[:, None] + across
     inside = (rows >= 0) & (rows < values.shape[0]) & (columns >= 0) & (columns < values.shape[1])

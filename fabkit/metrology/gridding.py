@@ -9,7 +9,7 @@ import numpy as np
 from fabkit.core.errors import FabkitError
 
 MAX_POINTS, SAMPLED = 100_000_000, 50_000
-EMPTIEST_GRID = 0.02
+EMPTIEST_GRID, MOST_IN_ONE_LINE = 0.02, 0.75
 JITTER_LIMIT = 0.21
 """In steps, rms. Positions that ignore the grid altogether give 0.29."""
 
@@ -82,7 +82,8 @@ class _Axis:
 def _likely_lattices(positions: np.ndarray) -> Iterator[tuple[float, float]]:
     """Origins and steps, coarsest first, from clusters of positions with clear gaps between."""
     # The start shows the step, and the rest the extent.
-    levels = np.unique(np.append(positions[:SAMPLED], positions[:: len(positions) // SAMPLED + 1]))
+    spread_out = positions[:: len(positions) // SAMPLED + 1]
+    levels = np.unique(np.append(positions[:SAMPLED], spread_out))
     if len(levels) < 2:
         return
     gaps = np.diff(levels)
@@ -90,12 +91,14 @@ def _likely_lattices(positions: np.ndarray) -> Iterator[tuple[float, float]]:
     share = np.cumsum(ordered) / ordered.sum()
     # Gaps between clusters make up most of the length, though not most of the count.
     typical = ordered[np.searchsorted(share, [0.8, 0.5, 0.25, 0.05, 1e-3, 0])]
-    for least in dict.fromkeys((0.5 * typical).tolist()):
+    for least in dict.fromkeys((0.5 * np.append(typical, np.median(gaps))).tolist()):
         cluster = np.concatenate([[0], np.cumsum(gaps > least)])
         centres = np.bincount(cluster, levels) / np.bincount(cluster)
         apart = np.diff(centres)
         steps = np.rint(apart / np.quantile(apart, 0.25, method="lower"))
-        if (steps > 0).all():
+        crowded = np.bincount(cluster[levels.searchsorted(spread_out)]).max() / len(spread_out)
+        # Seen from a far stray position, a whole scan is one cluster.
+        if (steps > 0).all() and crowded < MOST_IN_ONE_LINE:
             index = np.concatenate([[0], np.cumsum(steps)])
             step = np.cov(index, centres)[0, 1] / index.var(ddof=1)
             origin = centres.mean() - step * index.mean()
@@ -126,6 +129,16 @@ def _snap(positions: np.ndarray, origin: float, step: float, name: str) -> _Axis
     return _Axis(index.astype(np.intp), origin + first * step, step, int(last - first) + 1, jitter)
 
 
+def _refuse_stray(positions: np.ndarray, name: str) -> None:
+    low, high = np.quantile(positions, [0.02, 0.98])
+    farthest = positions[np.argmax(np.abs(positions - (low + high) / 2))]
+    if abs(farthest - (low + high) / 2) > 10 * (high - low) > 0:
+        raise FabkitError(
+            f"{name} is {farthest:g} in one row and from {low:g} to {high:g} in nearly all "
+            "others; remove the stray position"
+        )
+
+
 def _fit_axis(positions: np.ndarray, name: str, step: float | None, moves: bool = False) -> _Axis:
     """`moves` says that positions come in lines along this axis, so that each move is a step."""
     move = float(np.median(np.abs(np.diff(positions[:5000])))) if moves else 0
@@ -134,6 +147,7 @@ def _fit_axis(positions: np.ndarray, name: str, step: float | None, moves: bool 
             # Jitter read by a coarse encoder has a fine lattice of its own.
             if not move or 0.3 < likely / move < 1.5:
                 return _snap(positions, origin, likely, name)
+        _refuse_stray(positions, name)
         if not move:
             raise FabkitError(
                 f"the {name} positions lie on no even grid, so this is not a 2-D scan as it "

@@ -12,18 +12,31 @@ SUMMARISED = {
     "period_mm": ("period_mean_mm", "period_sd_mm"),
 }
 ALL_OBJECTS = "(all)"
+LEAST_PERIOD_GAP = 0.07
+"""Between unnamed targets, as a share. The paper's closest two lie 0.11 apart."""
 Row = Mapping[str, Any]
+
+
+def _one_target(name: str, periods_mm: np.ndarray) -> bool:
+    """Periods of different targets have no meaningful mean."""
+    if name or not len(periods_mm):
+        return name != ALL_OBJECTS
+    return np.diff(np.log(np.sort(periods_mm))).max(initial=0) < LEAST_PERIOD_GAP
 
 
 def _summary(group: str, name: str, rows: list[Row]) -> dict[str, Any]:
     summary: dict[str, Any] = {"group": group, "object": name, "scans": len(rows)}
     for key, (mean, deviation) in SUMMARISED.items():
         values = np.array([row.get(key) for row in rows], float)
-        # Periods of different targets have no meaningful mean.
-        values = values[np.isfinite(values) & (key != "period_mm" or name != ALL_OBJECTS)]
+        values = values[np.isfinite(values)]
+        if key == "period_mm" and not _one_target(name, values):
+            values = values[:0]
         summary[mean] = float(values.mean()) if len(values) else None
         summary[deviation] = float(values.std(ddof=1)) if len(values) > 1 else None
-    return summary | {"resolved": sum(bool(row.get("resolved")) for row in rows)}
+    return summary | {
+        "resolved": sum(bool(row.get("resolved")) for row in rows),
+        "compared": sum(row.get("pcc_registered") is not None for row in rows),
+    }
 
 
 def _key(name: str) -> str:

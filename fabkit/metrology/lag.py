@@ -4,7 +4,7 @@ import numpy as np
 
 from fabkit.metrology.correlation import pearson
 
-LINES_USED, MOST_STEPS = 120, 6
+LINES_USED, ENOUGH_LINES, MOST_STEPS = 120, 40, 6
 LEAST_STEPS, LEAST_SIGNIFICANCE = 0.05, 3.5
 
 
@@ -48,7 +48,9 @@ def row_lag(values: np.ndarray) -> float:
             break
     # Neighbouring rows share their noise, and the picture's own curvature cancels between them.
     scatter = np.sqrt(((pull[1:] + pull[:-1]) ** 2).sum())
-    clear = shared > total / 3 and min(abs(lag), 1) * shared > LEAST_SIGNIFICANCE * scatter
+    # A few rows, as of an aborted scan, can agree by chance.
+    significance = LEAST_SIGNIFICANCE * max(1, ENOUGH_LINES / max(1, int(np.sum(pull != 0)))) ** 0.5
+    clear = shared > total / 3 and min(abs(lag), 1) * shared > significance * scatter
     return lag if clear and abs(move) < 0.03 and LEAST_STEPS < abs(lag) < MOST_STEPS else 0.0
 
 

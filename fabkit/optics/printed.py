@@ -17,7 +17,7 @@ from fabkit.optics.kernels import PlaneWaves, Shape, advance, linear_transfer
 from fabkit.optics.relief import Slices, cross_relief
 from fabkit.optics.window import fit, padded_window, resample_spectrum
 
-MAX_SAMPLES = 6000**2
+MAX_SAMPLES, MAX_SLICES = 6000**2, 2000
 LONG_GAP_WINDOWS = 1 / 8
 
 
@@ -92,6 +92,11 @@ class PrintedModel:
         self._slice_count = max(
             1, math.ceil((high - self._low) / design.wave_mm * fidelity.slices_per_wave)
         )
+        if self._slice_count > MAX_SLICES:
+            raise FabkitError(
+                f"relief {(high - self._low) / design.wave_mm:.0f} waves deep needs over the "
+                f"printed model's {MAX_SLICES} slices; wrap it, or lower plates.max_thickness_mm"
+            )
         self._slice_mm = max(high - self._low, 1e-6) / self._slice_count
         self._build_kernels()
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +20,9 @@ def figure_bytes(figure: "Figure", kind: str = "png") -> bytes:
     """PNG or PDF without dates, so that the same figure gives the same bytes."""
     buffer = io.BytesIO()
     undated = {"CreationDate": None} if kind == "pdf" else {"Software": None}
-    figure.savefig(buffer, format=kind, dpi=DOTS_PER_INCH, metadata=undated)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the page's own text has the name in full
+        figure.savefig(buffer, format=kind, dpi=DOTS_PER_INCH, metadata=undated)
     return buffer.getvalue()
 
 

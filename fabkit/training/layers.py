@@ -86,8 +86,10 @@ class Layers:
             self._zones = torch.tensor(np.array(zones), dtype=torch.float32, device=device)
             shapes |= {"cell": (count, len(radii)), "zones": (count, len(zones), len(radii))}
         self.parts = {
-            name: torch.tensor(values[name], dtype=torch.float32, device=device).requires_grad_()
-            for name in shapes
+            name: torch.tensor(
+                values[name].reshape(shape), dtype=torch.float32, device=device
+            ).requires_grad_()
+            for name, shape in shapes.items()
             if name in values
         }
         self._shapes, self._device = shapes, device

@@ -8,6 +8,7 @@ import torch
 from torch.optim.adam import adam
 
 from fabkit.core.design import Design
+from fabkit.core.errors import FabkitError
 from fabkit.training.cells import candidate_lattice, lattice_of, starting_cell, varied_cell
 from fabkit.training.layers import Layers
 from fabkit.training.lesson import Lesson, epoch_diffusers
@@ -37,8 +38,9 @@ class Trainer:
         objects: Objects,
         team: Team,
         start: np.ndarray | None = None,
-        saved: tuple[State, Values] | None = None,
+        saved: State | None = None,
     ):
+        """With a `saved` state, call `restore` next."""
         self.design, self._team, self._start = design, team, start
         self._objects, held_out = objects.split()
         lattice = None if start is None else lattice_of(start, design)
@@ -52,13 +54,14 @@ class Trainer:
         # The search's own model can be fooled, so the next stage's judges it.
         judging = next(stage for stage in self.stages if not stage.trial_steps)
         self._validation = Validation(design, judging, held_out, team)
-        self.state, self._best = State(best_lattice=lattice), Values()
+        self.state, self._best = saved or State(best_lattice=lattice), Values()
         if saved is None:
             self._begin_trial()
             if start is not None and self.stages[0].trial_steps:
                 self._judge_trial()  # so that the search can only improve on what was given
-            return
-        self.state, arrays = saved
+
+    def restore(self, arrays: Values) -> None:
+        """Take back what `arrays` gave."""
         groups: dict[str, Values] = {key: {} for key in ("now", "best", "mean", "square")}
         for key, array in arrays.items():
             group, name = key.split(".")
@@ -149,13 +152,19 @@ class Trainer:
         self._team.add_up(
             [figures, clock, *(part.grad for part in parts.values() if part.grad is not None)]
         )
+        pcc, efficiency = figures.tolist()
+        if not math.isfinite(pcc + efficiency):
+            raise FabkitError(
+                f"an object of step {state.step + 1} lets no light through on this grid; check "
+                "that the pictures are not mere lines, and that object_size_mm spans many pixels"
+            )
         self._update(share)
         state.step, state.trial_steps, state.seconds = (
             state.step + 1,
             state.trial_steps + 1,
             clock.item(),
         )
-        self._note(*figures.tolist())
+        self._note(pcc, efficiency)
         if self._trial_share() >= 1 - 1e-9:
             self._end_trial()
         elif self._validation_is_due(share):

@@ -66,12 +66,14 @@ class Objects:
 
     def sample(self, count: int, first: int | None = None) -> np.ndarray:
         """Always the same objects: spread evenly over the set, or those from `first` on."""
+        if first is not None and first < 0:
+            raise FabkitError(f"--first counts from 0, so it can't be {first}")
         if self.images is None:
             rng = np.random.default_rng([GENERATED_STREAM, first or 0])
             return stroke_images(count, rng)
         if first is None:
             return self._amplitudes(np.arange(count) * len(self.images) // count)
-        if not 0 <= first <= len(self.images) - count:
+        if first > len(self.images) - count:
             raise FabkitError(
                 f"{self.name}: has {len(self.images)} pictures, so not {count} from number {first}"
             )

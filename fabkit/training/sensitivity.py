@@ -78,9 +78,9 @@ class Sensitivity:
         some = slice(first, first + OBJECTS_A_DRAW)
         return float((self.nominal[some] - self._pcc(errors, draw, some)).mean())
 
-    def mean_loss(self, errors: Errors) -> float:
-        """The same on all the objects, and over as many stacks as that takes."""
+    def losses(self, errors: Errors) -> np.ndarray:
+        """The same for each object. Where plates err at random, each meets another stack."""
         if not errors.keys() & set(PLACEMENTS):
-            return float((self.nominal - self._pcc(errors, 0, slice(None))).mean())
-        draws = range(-(-len(self._objects) // OBJECTS_A_DRAW))
-        return float(np.mean([self.loss(errors, draw) for draw in draws]))
+            return self.nominal - self._pcc(errors, 0, slice(None))
+        draws = range(len(self._objects))
+        return self.nominal - np.concatenate([self._pcc(errors, n, slice(n, n + 1)) for n in draws])

@@ -70,4 +70,4 @@ def efficiency_floor(design: Design) -> float:
     resin_mm = design.layer_count * (design.plates.base_mm + design.max_thickness_mm) / 2
     resin_mm *= 1 + (design.diffuser.model == "plate") / design.layer_count
     absorption = 4 * math.pi * design.material.extinction / design.wavelength_mm
-    return float(f"{SHARE_OF_UNABSORBED * math.exp(-absorption * resin_mm):.2g}")
+    return float(f"{SHARE_OF_UNABSORBED * math.exp(-min(absorption * resin_mm, 60)):.2g}")

@@ -10,11 +10,12 @@ import numpy as np
 from fabkit.core.progress import Progress, part_of, silent
 from fabkit.core.scan_plan import simulate_scan
 from fabkit.formats.atomic import new_folder
+from fabkit.formats.manifest import read_manifest
 from fabkit.formats.scan_file import write_scan
 from fabkit.workflows.evaluate import predict_images
 from fabkit.workflows.experiment import Experiment, analyze
 from fabkit.workflows.kit import GUIDE_FILE, build_kit
-from fabkit.workflows.kit_contents import kit_diffuser_seeds, kit_objects
+from fabkit.workflows.kit_contents import kit_objects
 from fabkit.workflows.sources import Source, load_stack
 
 KIT, SCANS, ANALYSIS, TABLE = "kit", "scans", "analysis", "experiment.csv"
@@ -32,7 +33,7 @@ class Demo:
 def _simulate_scans(folder: Path, progress: Progress) -> None:
     stack, kit = load_stack(folder / KIT).with_printed_diffusers(), folder / KIT
     design, objects = stack.design, kit_objects(kit, stack.design.grid)
-    seeds = kit_diffuser_seeds(kit)
+    seeds = read_manifest(kit).diffuser_seeds
     new = [name for name, seed in seeds.items() if seed not in stack.known_diffuser_seeds]
     cases = list(product(objects, new))
     amplitudes = np.array([objects[name] for name, _ in cases])

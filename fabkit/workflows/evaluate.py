@@ -70,7 +70,7 @@ def sample_objects(design: Design, data: Data, count: int, first: int | None = N
 
 
 def predict_images(
-    stack: Stack,
+    stack: Source,
     amplitudes: np.ndarray,
     diffusers: Diffusers,
     *,
@@ -87,6 +87,7 @@ def predict_images(
     (ideal screens), `none` (no layers) or `lens` (the paper's, in their place). `lit_only` saves
     time by leaving out the dark margin.
     """
+    stack = load_stack(stack)
     design, amplitudes = stack.design, np.asarray(amplitudes)
     if amplitudes.shape != (len(diffusers), *design.grid.shape):
         raise FabkitError(

@@ -1,6 +1,6 @@
 """A whole experiment: every scan measured, then one table and one report."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from fabkit.core.scan import Scan
 from fabkit.formats.atomic import check_new_folder, new_folder, unused_name
 from fabkit.formats.calibration_file import read_calibration
 from fabkit.formats.experiment_table import results_csv
-from fabkit.formats.files import checksum
+from fabkit.formats.files import check_file, checksum
 from fabkit.formats.json_file import json_text
 from fabkit.metrology.groups import SUMMARISED, summarise
 from fabkit.workflows.experiment_files import RESULTS_JSON, find_entries
@@ -22,17 +22,17 @@ from fabkit.workflows.scan import ScanOptions
 
 FORMAT_VERSION = 1
 REPORT, RESULTS_CSV, GROUPS_CSV = "report.html", "results.csv", "groups.csv"
-MOST_FIT_PLOTS, MOST_LISTED = 12, 20
+MOST_FIT_PLOTS, MOST_LISTED, MOST_NAMED = 12, 20, 5
 
 
 @dataclass(frozen=True)
 class Experiment:
     folder: Path
     """Holds report.html, results.csv, groups.csv and results.json."""
-    scans: list[Figures]
+    scans: list[Figures] = field(repr=False)
     """A row for each scan. One that failed has only its names and an `error`."""
     groups: list[Figures]
-    provenance: Figures
+    provenance: Figures = field(repr=False)
     warnings: list[str]
 
     @property
@@ -62,13 +62,14 @@ class Experiment:
 
 
 def _group_line(row: Figures) -> str:
-    name = ", ".join(filter(None, (row["group"], row["object"]))) or "all"
+    name = ", ".join(filter(None, (row["group"], row["object"] or "no object named")))
     means = [
         f", {key} {row[mean]:.3f}" + ("" if row[sd] is None else f" +/- {row[sd]:.3f}")
         for key, (mean, sd) in SUMMARISED.items()
         if row[mean] is not None
     ]
-    return f"{name}: scans {row['scans']}{''.join(means)}"
+    some = f" ({row['compared']} with a PCC)" * (0 < row["compared"] < row["scans"])
+    return f"{name}: scans {row['scans']}{some}{''.join(means)}"
 
 
 def analyze(
@@ -96,9 +97,9 @@ def analyze(
     provenance = _provenance(
         source, options, given | {"rotate": rotate, "no_background": not background}
     )
-    inputs = (out, reference, options.calibration, options.flat)
+    inputs = (out, reference, options.calibration, options.flat, options.dark, options.dark_end)
     skipped = {Path(path).resolve() for path in inputs if isinstance(path, str | Path)}
-    entries, folder = find_entries(source, skipped)
+    entries, folder, others = find_entries(source, skipped)
     if isinstance(options.calibration, str | Path):
         options = replace(options, calibration=read_calibration(options.calibration))
     measurer = Measurer(
@@ -114,24 +115,44 @@ def analyze(
     predicted, warnings = predict_scans(
         measurer, scans if predict else [], part_of(progress, 0.6, 0.9)
     )
-    if flagged := sum(bool(row["warnings"]) for row in rows):
-        warnings.append(f"{flagged} of {len(rows)} scans have warnings; see each in the report")
+    warnings += _doubts(rows, others)
     result = Experiment(out, rows, summarise(good), provenance, warnings)
     progress("writing the report", 0.9)
     _write(result, _page(source, result, scans, predicted), force)
     return result
 
 
+def _some(names: list[str]) -> str:
+    more = len(names) - MOST_NAMED
+    return ", ".join(names[:MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _doubts(rows: list[Figures], other_files: list[str]) -> list[str]:
+    doubts = []
+    if flagged := sum(bool(row["warnings"]) for row in rows):
+        doubts.append(f"{flagged} of {len(rows)} scans have warnings; see each in the report")
+    if unmatched := [r["file"] for r in rows if r["kit"] and not (r["object"] or r["error"])]:
+        doubts.append(
+            f"no PCC for {_some(unmatched)}: the name holds that of no object_*.stl in the kit; "
+            "rename it, pass --reference, or list the scans in a table"
+        )
+    if other_files:
+        doubts.append(f"passed over {_some(other_files)}; a table can list any that is a scan")
+    return doubts
+
+
 def _provenance(source: Path, options: ScanOptions, given: Figures) -> Figures:
     settings = {f.name: v for f in fields(options) if (v := getattr(options, f.name)) != f.default}
     settings |= {key: value for key, value in given.items() if value}
-    files = [path for path in (source, *settings.values()) if isinstance(path, str | Path)]
+    paths = (Path(one) for one in (source, *settings.values()) if isinstance(one, str | Path))
+    for path in (files := [path for path in paths if path.is_file()]):
+        check_file(path)
     return {
         "source": str(source),
         "analysed": datetime.now(UTC).isoformat(timespec="seconds"),
         "fabkit": __version__,
         "settings": {key: str(value) for key, value in settings.items()},
-        "sha256": {str(path): checksum(Path(path)) for path in files if Path(path).is_file()},
+        "sha256": {str(path): checksum(path) for path in files},
     }
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
@@ -21,13 +20,10 @@ MOST_PREDICTIONS = 60
 NO_DIFFUSER = ("", "none", "no", "-")
 
 
-def _seed(kit: str, diffuser: str) -> int | None:
+def _seed(named: dict[str, int], diffuser: str) -> int | None:
     """A diffuser goes by its name in the kit or by its seed."""
-    from fabkit.workflows.kit_contents import kit_diffuser_seeds
-
     if diffuser.lower() in NO_DIFFUSER:
         return None
-    named = kit_diffuser_seeds(Path(kit)) if Path(kit, "stl").is_dir() else {}
     for name, seed in named.items():
         if name.lower() == diffuser.lower().removeprefix("diffuser_"):
             return seed
@@ -77,7 +73,8 @@ def predict_scans(
         assert first is not None
         try:
             target, _ = measurer.load_reference(source, kit, first, measurer.options)
-            image = _image(stack_of(kit), target, seed := _seed(kit, diffuser))
+            seed = _seed(measurer.diffuser_seeds(kit), diffuser)
+            image = _image(stack_of(kit), target, seed)
         except FabkitError as error:
             warnings.append(f"no predicted image: {error}")
             continue

@@ -9,18 +9,21 @@ from fabkit.core.errors import FabkitError, naming
 from fabkit.core.scan import Scan
 from fabkit.formats.experiment_table import Entry
 from fabkit.formats.files import checksum
+from fabkit.formats.manifest import MANIFEST_FILE, read_manifest
 from fabkit.metrology.beam import measure_beam
 from fabkit.metrology.pcc import scan_pcc
 from fabkit.metrology.period import PeriodFit, fit_period
 from fabkit.metrology.reference import Reference
 from fabkit.metrology.registration import Placement
-from fabkit.workflows.experiment_files import BEAM, beside, find_object
+from fabkit.workflows.experiment_files import BEAM, DARK, beside, find_object, named_in
 from fabkit.workflows.measure import grid_figures, history, period_figures, ready_to_compare
 from fabkit.workflows.references import load_reference
 from fabkit.workflows.scan import ScanOptions, bright_on_dark, read_scan
 from fabkit.workflows.sources import PRESETS, load_design
 
 KEPT_REFERENCES, KEPT_POINTS_A_SIDE = 64, 128
+LEAST_LIKENESS = 0.3
+"""Noise registers to a PCC under this."""
 COLUMNS = (
     *("file", "group", "object", "pcc", "pcc_registered", "pcc_sd", "shift_x_mm", "shift_y_mm"),
     *("rotation_deg", "pcc_predicted", "resolved", "period_mm", "period_sd_mm", "contrast"),
@@ -56,6 +59,7 @@ class Measurer:
     rotate: bool = False
     background: bool = True
     _designs: dict[str, Design] = field(default_factory=dict)
+    _diffusers: dict[str, dict[str, int]] = field(default_factory=dict)
     _references: dict[tuple[Any, ...], tuple[Reference, str]] = field(default_factory=dict)
 
     def design(self, kit: str) -> Design | None:
@@ -75,10 +79,17 @@ class Measurer:
             )
         return self._references[key]
 
+    def diffuser_seeds(self, kit: str) -> dict[str, int]:
+        """By name. A run or a preset has none."""
+        if kit not in self._diffusers and kit and Path(kit, MANIFEST_FILE).is_file():
+            self._diffusers[kit] = read_manifest(Path(kit)).diffuser_seeds
+        return self._diffusers.get(kit, {})
+
     def _options(self, entry: Entry) -> ScanOptions:
-        own = {key: getattr(entry, key) for key in ("step_mm", "dark", "plane")}
-        for key in ("calibration", "flat"):
-            own[key] = (name := getattr(entry, key)) and beside(self.folder, name)
+        own = {key: getattr(entry, key) for key in ("step_mm", "plane")}
+        for key in ("calibration", "flat", "dark"):
+            given = getattr(entry, key)
+            own[key] = beside(self.folder, given) if given and isinstance(given, str) else given
         return replace(self.options, **{k: v for k, v in own.items() if v not in (None, "")})
 
     def _kit(self, entry: Entry) -> str:
@@ -105,6 +116,7 @@ class Measurer:
         options = self._options(entry)
         scan = read_scan(path, replace(options, roi_mm=None))
         row["object"], source = find_object(entry, self.folder, kit, self.reference)
+        row["diffuser"] = entry.diffuser or named_in(entry.file, self.diffuser_seeds(kit)) or None
         found: dict[str, Any] = {"warnings": ()}
         seen, placement = None, Placement()
         if source:
@@ -121,6 +133,10 @@ class Measurer:
         elif not seen:
             scan = bright_on_dark(scan, options)
         fit = fit_period(scan, self.background)
+        # A name may only say that a dark reading was taken off, so the scan must bear it out.
+        shows_object = fit.resolved or found.get("pcc_registered", 0) > LEAST_LIKENESS
+        if not (entry.object or shows_object) and named_in(entry.file, (DARK, "blocked")):
+            row["object"], found, seen, source = DARK, {"warnings": ()}, None, ""
         has_bars = fit.resolved or not row["object"] or "bar" in Path(row["object"]).name.lower()
         found |= period_figures(fit) if has_bars else {}
         row |= found | grid_figures(scan) | history(scan, *found["warnings"])

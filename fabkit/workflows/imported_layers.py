@@ -12,9 +12,21 @@ from fabkit.core.design import MAX_LAYERS, ROUNDING_MM, Design
 from fabkit.core.errors import FabkitError, naming
 from fabkit.core.stack import Stack
 from fabkit.fabrication import units
-from fabkit.fabrication.heights import screens_as_plates, snap
-from fabkit.formats.arrays import list_arrays, maps_among, matching_name, read_array, read_arrays
+from fabkit.fabrication.heights import (
+    screens_as_plates,
+    snap,
+    thickness_as_wrapped,
+    within_one_turn,
+)
+from fabkit.formats.arrays import (
+    list_arrays,
+    maps_among,
+    named_array,
+    only_map,
+    read_arrays,
+)
 from fabkit.formats.files import natural_order
+from fabkit.workflows.sources import Source, load_design
 
 Layers = str | Path | np.ndarray
 
@@ -32,23 +44,45 @@ class Imported:
     wavelength_mm: float | None = None
     delta_n: float | None = None
     gap_mm: float | None = None
+    rewrap: bool = True
+    """Add to each layer the constant phase that wraps least. False keeps its own walls."""
+
+    def __post_init__(self) -> None:
+        """One file, array or key needs no list round it."""
+        if isinstance(self.sources, str | Path) or hasattr(self.sources, "shape"):
+            object.__setattr__(self, "sources", [self.sources])
+        object.__setattr__(self, "sources", [_file_or_array(one) for one in self.sources])
+        if isinstance(self.keys, str):
+            object.__setattr__(self, "keys", [self.keys])
+
+
+def _file_or_array(source: Any) -> Layers:
+    """A tensor, or a cell array as scipy.io.loadmat gives it, is an array too."""
+    if isinstance(source, str | Path):
+        return source
+    array = np.asarray(source.detach().cpu() if hasattr(source, "detach") else source)
+    return np.array(array.ravel().tolist()) if array.dtype.hasobject else array
 
 
 def _arrays(source: Layers, keys: Sequence[str]) -> list[tuple[str, np.ndarray]]:
     if isinstance(source, np.ndarray):
         return [("the array", source)]
-    if not keys:
-        return [(str(source), read_array(source))]
     arrays, chosen = read_arrays(source), []
+    if not keys:
+        mend = "name the layers in order with --key, repeated, or with a pattern such as 'phi*'"
+        with naming(source):
+            return [(str(source), only_map(arrays, mend))]
     for key in keys:
-        exact = matching_name(arrays, key)
-        names = [exact] if exact else [n for n in maps_among(arrays) if fnmatchcase(n, key)]
+        if (array := named_array(arrays, key)) is not None:
+            chosen.append((f"{source}: {key}", array))
+            continue
+        names = [name for name in maps_among(arrays) if fnmatchcase(name, key)]
         if not names:
             raise FabkitError(
                 f"{source}: no array is named '{key}'; --key takes {list_arrays(arrays)}"
             )
-        chosen += sorted(names, key=natural_order)
-    return [(f"{source}: {name}", arrays[name]) for name in chosen]
+        chosen += [(f"{source}: {name}", arrays[name]) for name in sorted(names, key=natural_order)]
+    return chosen
 
 
 def _named_maps(sources: Sequence[Layers], keys: Sequence[str]) -> list[tuple[str, np.ndarray]]:
@@ -127,7 +161,21 @@ def _around_heights(design: Design, heights: np.ndarray) -> tuple[Stack, list[st
     return Stack(design, thickness), notes
 
 
-def import_layers(design: Design, layers: Imported) -> tuple[Stack, list[str]]:
+def _plate(design: Design, phase_rad: np.ndarray, rewrap: bool) -> tuple[np.ndarray, bool]:
+    """Its thickness, and whether walls that its maker had placed have moved."""
+    own = thickness_as_wrapped(
+        phase_rad,
+        wave_mm=design.wave_mm,
+        base_mm=design.plates.base_mm,
+        layer_height_mm=design.printer.layer_height_mm,
+    ).clip(None, design.max_thickness_mm)
+    if not rewrap:
+        return own, False
+    thickness = screens_as_plates(design, phase_rad[None])[0]
+    return thickness, within_one_turn(phase_rad) and np.ptp(thickness - own) > design.wave_mm / 2
+
+
+def import_layers(design: Source, layers: Imported) -> tuple[Stack, list[str]]:
     """The stack, with the design changed to the layers' shape and count, and warnings."""
     unit, sources, warnings = units.check_unit(layers.unit), layers.sources, []
     names = [str(source) for source in sources if not isinstance(source, np.ndarray)]
@@ -137,9 +185,9 @@ def import_layers(design: Design, layers: Imported) -> tuple[Stack, list[str]]:
     maps = _named_maps(sources, layers.keys)
     if not maps:
         raise FabkitError("--layers needs at least one file")
-    design, adapted = _fitted(_made_for(design, layers), len(maps), maps[0][1].shape)
-    step, converted, printed = design.printer.layer_height_mm, [], []
-    for name, values in maps:
+    design, adapted = _fitted(_made_for(load_design(design), layers), len(maps), maps[0][1].shape)
+    step, converted, printed, moved = design.printer.layer_height_mm, [], [], []
+    for number, (name, values) in enumerate(maps, 1):
         with naming(name):
             if unit in units.MILLIMETRES_IN:
                 layer = units.in_millimetres(values, unit)
@@ -147,10 +195,16 @@ def import_layers(design: Design, layers: Imported) -> tuple[Stack, list[str]]:
             else:
                 layer, assumed = units.in_radians(values, unit)
                 warnings += [f"{name}: {warning}" for warning in assumed]
-                thickness = screens_as_plates(design, layer[None])[0]
+                thickness, has_moved = _plate(design, layer, layers.rewrap)
+                moved += [str(number)] * int(has_moved)
             units.check_relief_survives(layer, thickness, step)
         converted.append(layer)
         printed.append(thickness)
+    if moved:
+        warnings.append(
+            f"a constant phase was added to layer {', '.join(moved)}, so that it wraps least; if "
+            "its walls were designed where they are, pass --no-rewrap"
+        )
     if unit in units.RADIANS_IN:
         return Stack(design, np.stack(printed), np.stack(converted)), warnings + adapted
     stack, notes = _around_heights(design, np.stack(converted))

@@ -1,15 +1,15 @@
 """Building a print kit, or one part of it again."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
-from fabkit.core.design import Design
 from fabkit.core.errors import FabkitError
 from fabkit.core.progress import Progress, part_of, silent
 from fabkit.core.stack import Stack
@@ -23,7 +23,7 @@ from fabkit.fabrication.limits import (
 )
 from fabkit.fabrication.solids import mesh_of
 from fabkit.formats import manifest as manifests
-from fabkit.formats.atomic import DRAFT, check_new_file, check_new_folder, new_folder, write_text
+from fabkit.formats.atomic import check_new_file, check_new_folder, new_folder, write_text
 from fabkit.formats.design_file import design_toml
 from fabkit.formats.glb import write_glb
 from fabkit.formats.manifest import Entry, Manifest
@@ -31,7 +31,7 @@ from fabkit.formats.stack_folder import write_stack
 from fabkit.formats.stage_positions import stage_positions_csv
 from fabkit.workflows.imported_layers import Imported, import_layers
 from fabkit.workflows.kit_inputs import Picture
-from fabkit.workflows.kit_part import findings_of, in_folder, make_part, manifest_of
+from fabkit.workflows.kit_part import findings_of, make_part, manifest_of
 from fabkit.workflows.kit_plan import Plan, plan_kit
 from fabkit.workflows.sources import Source, load_design, load_stack
 from fabkit.workflows.threads import each_part
@@ -52,6 +52,9 @@ class Kit:
     pcc_change: float | None
     """Predicted, if every such pit fills and every such pillar is lost. None: not computed."""
     warnings: list[str]
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
 
 
 def _summary(out: Path, entries: Sequence[Entry], warnings: list[str]) -> Kit:
@@ -116,6 +119,9 @@ def _build_whole(plan: Plan, out: Path, force: bool, predict: bool, progress: Pr
         write_text(draft / POSITIONS_FILE, stage_positions_csv(design.scan))
         write_stack(draft, plan.stack)
         manifests.write_manifest(draft, manifest)
+    for report in out.glob("verify*.html"):
+        if re.fullmatch(r"verify(-\d+)?", report.stem):  # it vouches for the parts that are gone
+            report.unlink()
     progress("done", 1)
     return kit
 
@@ -155,16 +161,13 @@ def _build_one(plan: Plan, out: Path, name: str, force: bool) -> Kit:
     entries = {entry.name: entry for entry in manifest.parts}
     if name in entries or part.role in ("object", "diffuser"):  # a newcomer is a spare
         part = replace(part, fitted=name in entries and entries[name].fitted)
-    with TemporaryDirectory(prefix=DRAFT, dir=out) as scratch:
-        draft = Path(scratch)
+    with new_folder(out, force=True, adding=True) as draft:
         made = make_part(plan, draft, part)
         findings = findings_of(plan, [made])
         if (made_from := made.entry.design_sha256) != manifest.design_sha256:
             write_text(draft / "designs" / f"{made_from[:12]}.toml", design_toml(plan.stack.design))
-        for file in sorted(draft.glob("*/*")):
-            file.replace(in_folder(out / file.relative_to(draft)))
-    parts = list((entries | {name: made.entry}).values())
-    manifests.write_manifest(out, manifest.model_copy(update={"parts": parts}))
+        parts = list((entries | {name: made.entry}).values())
+        manifests.write_manifest(draft, manifest.model_copy(update={"parts": parts}))
     return _summary(out, [made.entry], findings.warnings)
 
 
@@ -193,10 +196,12 @@ def build_kit(
         check_new_folder(out, force)
     else:
         only = only.removesuffix(".stl")
-    folder = Path() if isinstance(source, Design | Stack) else Path(source).parent
+    folder = Path(source).parent if isinstance(source, str | PathLike) else Path()
     if layers is None:
         stack, warnings = load_stack(source), list[str]()
         stack = replace(stack, design=stack.design.changed(**changes or {}))
+    elif not isinstance(layers, Imported):
+        raise FabkitError("layers need their unit: give fabkit.Imported(layers, 'rad'), or 'mm'")
     else:
         stack, warnings = import_layers(load_design(source).changed(**changes or {}), layers)
     plan = plan_kit(stack, objects, folder=folder, data=data, only=only)

@@ -61,11 +61,3 @@ def kit_objects(kit: str | Path, grid: Grid) -> dict[str, np.ndarray]:
         for entry in read_manifest(Path(kit)).parts
         if entry.role == "object"
     }
-
-
-def kit_diffuser_seeds(kit: str | Path) -> dict[str, int]:
-    """Each diffuser's seed by its short name, such as B1."""
-    parts = read_manifest(Path(kit)).parts
-    return {
-        part.name.removeprefix("diffuser_"): part.seed for part in parts if part.seed is not None
-    }

@@ -39,7 +39,7 @@ class Made:
     """In its place, for the assembly's model."""
 
 
-def in_folder(path: Path) -> Path:
+def _in_folder(path: Path) -> Path:
     path.parent.mkdir(exist_ok=True)
     return path
 
@@ -48,16 +48,16 @@ def make_part(plan: Plan, kit: Path, part: Part) -> Made:
     """Draw and check one part, and write its files."""
     design, mesh = plan.stack.design, part.draw()
     findings, solid = inspect_part(mesh, part.role, part.compensation, plan.layout.frame)
-    stl = in_folder(kit / manifests.stl_file(part.name))
+    stl = _in_folder(kit / manifests.stl_file(part.name))
     write_stl(stl, [mesh])
-    write_3mf(in_folder(kit / "3mf" / f"{part.name}.3mf"), mesh, part.name)
+    write_3mf(_in_folder(kit / "3mf" / f"{part.name}.3mf"), mesh, part.name)
     if part.foil is not None:
         write_text(kit / "foil" / f"{part.name}.svg", outline_svg(part.foil, part.name))
     pits = pillars = None
     if part.thickness_mm is not None:
         pits, pillars = fine_features(part.thickness_mm, design.grid.pitch_mm, design.printer)
         if part.role == "diffuser":
-            np.save(in_folder(kit / manifests.diffuser_file(part.name)), part.thickness_mm)
+            np.save(_in_folder(kit / manifests.diffuser_file(part.name)), part.thickness_mm)
     body = shown = None
     if solid is not None and part.placement is not None:
         body = Body(part.name, part.role, solid, part.placement, part.fitted)

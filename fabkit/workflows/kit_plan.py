@@ -16,9 +16,9 @@ from fabkit.fabrication.fit import DISTANCE_TOLERANCE_MM
 from fabkit.fabrication.heights import diffuser_thickness, snap, unwrapped_diffusers
 from fabkit.fabrication.holder import Holder
 from fabkit.fabrication.layout import Layout, lay_out
-from fabkit.fabrication.limits import size_findings
 from fabkit.fabrication.terraces import check_thickness
 from fabkit.formats.design_file import design_toml
+from fabkit.workflows.advice import check_frames_fit, scan_warnings
 from fabkit.workflows.kit_inputs import Picture, diffuser_seeds, stencil_openings
 
 MAX_LAYER_PIXELS = 2_000_000
@@ -72,6 +72,7 @@ def plan_kit(
 ) -> Plan:
     stack, warnings = _printable(stack)
     design, seeds = stack.design, diffuser_seeds(stack)
+    check_frames_fit(design)
     unwrapped = None
     if design.parts.wrap_diffusers:
         maps = np.stack([diffuser_thickness(design, seed) for seed in seeds.values()])
@@ -84,12 +85,6 @@ def plan_kit(
             f"unwrapped diffusers are too deep for the first gap, so their middle lies "
             f"{upstream:g} mm nearer the object than designed"
         )
-    plate = np.array([*layout.frame.half, 0]) * 2 / design.printer.xy_scale
-    if too_large := size_findings(plate, design.printer).faults:
-        raise FabkitError(
-            f"layer_1, with its frame: {too_large[0].replace(' x 0 mm', ' mm')}. A relief can't be "
-            "split: use a smaller grid, a smaller scan or a larger printer.profile"
-        )
     holder = Holder(layout.frame, layout.front_mm, layout.wall_mm)
     openings, left_out = stencil_openings(design, objects, folder=folder, data=data, only=only)
     diffusers = dict(zip(seeds, zip(seeds.values(), maps, strict=True), strict=True))
@@ -97,4 +92,6 @@ def plan_kit(
         *relief_parts(layout, stack.thickness_mm, diffusers),
         *fixed_parts(layout, holder, openings),
     ]
-    return Plan(stack, layout, holder, unwrapped, parts, warnings + left_out)
+    return Plan(
+        stack, layout, holder, unwrapped, parts, warnings + left_out + scan_warnings(design)
+    )

@@ -1,4 +1,4 @@
-"""One scan file in, its figures out."""
+"""One scan in, its figures out. It may be anything that `read_scan` takes."""
 
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -9,6 +9,7 @@ import numpy as np
 from fabkit.core.errors import FabkitError, naming
 from fabkit.core.scan import Scan
 from fabkit.formats.atomic import check_new_file, new_file
+from fabkit.formats.scan_file import ScanData, name_of
 from fabkit.metrology.beam import measure_beam
 from fabkit.metrology.cleaning import dark_on_bright
 from fabkit.metrology.pcc import scan_pcc
@@ -51,7 +52,7 @@ def grid_figures(scan: Scan) -> Figures:
 
 
 def inspect_scan(
-    path: str | Path,
+    path: ScanData,
     options: ScanOptions | None = None,
     plot: str | Path | None = None,
     force: bool = False,
@@ -79,6 +80,7 @@ def inspect_scan(
         "reading_unit": readings.unit or None,
         "value_min": float(known.min()),
         "value_max": float(known.max()),
+        "value_mean": float(known.mean()),
         "value_sd": float(known.std()),
         "missing": loaded.missing,
         "spikes": loaded.spikes,
@@ -99,7 +101,7 @@ def ready_to_compare(whole: Scan, target: Reference, how: str, options: ScanOpti
 
 
 def measure_pcc(
-    path: str | Path,
+    path: ScanData,
     reference: str | Path,
     options: ScanOptions | None = None,
     *,
@@ -118,7 +120,7 @@ def measure_pcc(
     scan = read_scan(path, replace(options, roi_mm=None))
     stated = None if design is None else load_design(design)
     target, how = load_reference(reference, scan, stated, reference_step_mm, options)
-    with naming(path):
+    with naming(name_of(path)):
         scan = ready_to_compare(scan, target, how, options)
         result = scan_pcc(scan, target, rotate)
     if plot is not None:
@@ -143,7 +145,7 @@ def period_figures(fit: PeriodFit) -> Figures:
 
 
 def measure_period(
-    path: str | Path,
+    path: ScanData,
     options: ScanOptions | None = None,
     *,
     background: bool = True,
@@ -163,12 +165,12 @@ def measure_period(
 
 
 def measure_bare_beam(
-    path: str | Path, options: ScanOptions | None = None, design: "Source" = "form3"
+    path: ScanData, options: ScanOptions | None = None, design: "Source" = "form3"
 ) -> Figures:
     """Centroid, width, and uniformity over the design's object."""
     from fabkit.workflows.sources import load_design
 
     scan = read_scan(path, options)
-    with naming(path):
+    with naming(name_of(path)):
         beam = measure_beam(scan, load_design(design).object_side_mm)
     return asdict(beam) | history(scan, *beam.warnings)

@@ -11,13 +11,20 @@ from fabkit.core.printer import Printer
 from fabkit.core.progress import Progress, silent
 from fabkit.fabrication import units
 from fabkit.fabrication.compensation import Compensation
-from fabkit.fabrication.heights import TURN, phase_to_thickness, snap
+from fabkit.fabrication.heights import (
+    TURN,
+    phase_to_thickness,
+    snap,
+    thickness_as_wrapped,
+    within_one_turn,
+)
 from fabkit.fabrication.limits import fine_feature_warning, fine_features, size_findings
 from fabkit.fabrication.mesh import Mesh
 from fabkit.fabrication.smooth_surface import smooth_plate
 from fabkit.fabrication.terraces import check_thickness, terrace_bands, terraced_plate
 from fabkit.formats.arrays import read_array
 from fabkit.formats.atomic import check_new_file, new_file
+from fabkit.formats.printer_file import printer_settings
 from fabkit.formats.stl import write_stl
 from fabkit.formats.three_mf import write_3mf
 
@@ -72,12 +79,11 @@ def _map_thickness(
         raise FabkitError("a phase map needs --wavelength and --delta-n (the index less 1)")
     else:
         relief, warnings = units.in_radians(values, unit)
-        if rewrap or relief.min() < 0 or relief.max() > TURN * (1 + 1e-4):
-            thickness = phase_to_thickness(
-                relief, wave_mm=wave_mm, base_mm=base_mm, layer_height_mm=layer_height_mm
-            )
+        sizes = {"wave_mm": wave_mm, "base_mm": base_mm, "layer_height_mm": layer_height_mm}
+        if rewrap or not within_one_turn(relief):
+            thickness = phase_to_thickness(relief, weight=None, **sizes)
         else:
-            thickness = snap(base_mm + relief / TURN * wave_mm, layer_height_mm)
+            thickness = thickness_as_wrapped(relief, **sizes)
             # Phase that hovers about 0 jumps by a whole wave wherever it dips below.
             if (np.abs(np.diff(relief)) > 0.9 * TURN).sum() > SUSPECT_JUMPS * relief.size:
                 warnings.append("the phase wraps between many pixels; --rewrap may smooth it")
@@ -135,16 +141,18 @@ def mesh_plate(
     layer: int | None = None,
     rewrap: bool = False,
     smooth: bool = False,
-    printer: Printer | None = None,
+    printer: Printer | str | Path | None = None,
     force: bool = False,
     progress: Progress = silent,
 ) -> Plate:
     """Write a map, or a file that holds one, as STL or 3MF.
 
-    `printer`, a Form 3 by default, gives the warnings, the compensation and the default layer
-    height. A layer height of 0 leaves the heights unsnapped.
+    `printer` gives the warnings, the compensation and the default layer height. It may be a
+    profile's name or a file, and is a Form 3 by default. A layer height of 0 snaps nothing.
     """
-    out, printer = mesh_path(out), printer or Printer.model_validate({})
+    out = mesh_path(out)
+    if not isinstance(printer, Printer):
+        printer = Printer.model_validate(printer_settings(printer) if printer else {})
     if layer_height_mm is None:
         layer_height_mm = printer.layer_height_mm
     check_new_file(out, force)

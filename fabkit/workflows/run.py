@@ -3,8 +3,10 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
 
 from fabkit import __version__
 from fabkit.core.design import Design
@@ -13,9 +15,10 @@ from fabkit.core.progress import Progress, part_of, silent
 from fabkit.core.stack import Stack
 from fabkit.formats import run_folder
 from fabkit.formats.atomic import check_new_folder, new_file, write_text
+from fabkit.formats.files import damage_named
 from fabkit.formats.json_file import json_text
 from fabkit.formats.run_folder import Checkpoint
-from fabkit.formats.stack_folder import CHECKPOINT_FILE, THICKNESS_FILE, write_stack
+from fabkit.formats.stack_folder import CHECKPOINT_FILE, write_stack
 from fabkit.reports.curve import curve_figure
 from fabkit.reports.page import figure_bytes
 from fabkit.training.ends import finished_stack, starting_maps
@@ -24,6 +27,7 @@ from fabkit.training.objects import Objects
 from fabkit.training.stages import efficiency_floor
 from fabkit.training.state import Point
 from fabkit.training.team import Team, join_team
+from fabkit.workflows.advice import design_warnings
 from fabkit.workflows.evaluate import Data, Evaluation, evaluate, load_objects
 from fabkit.workflows.imported_layers import Imported, import_layers
 from fabkit.workflows.sources import Source, load_design, load_stack
@@ -38,9 +42,9 @@ class Run:
     stack: Stack
     steps: int
     minutes: float
-    curve: list[Point]
+    curve: list[Point] = field(repr=False)
     evaluation: Evaluation | None
-    """On a few held-out objects; `evaluate` takes more. None unless the run was saved."""
+    """On a few held-out objects; `evaluate` takes more. None without `summarise`."""
     warnings: list[str]
 
     def flat(self) -> dict[str, object]:
@@ -82,9 +86,15 @@ def _refuse_other_settings(run: Path, saved: Design, asked: Design) -> None:
         )
 
 
+def _is_finished(run: Path) -> bool:
+    """Results that are older than the checkpoint belong to a run that it was to replace."""
+    summary, checkpoint = run / run_folder.SUMMARY_FILE, run / CHECKPOINT_FILE
+    return summary.is_file() and summary.stat().st_mtime >= checkpoint.stat().st_mtime
+
+
 def _refuse_used_folder(run: Path, resume: bool, force: bool) -> None:
     stopped = (run / CHECKPOINT_FILE).is_file()
-    if stopped and not (resume or force or (run / THICKNESS_FILE).exists()):
+    if stopped and not (resume or force or _is_finished(run)):
         raise FabkitError(f"{run} holds a stopped run; pass --resume, or --force to start again")
     check_new_folder(run, force or (resume and stopped))
 
@@ -103,6 +113,21 @@ def _open_run(team: Team, run: Path, resume: bool, force: bool) -> Checkpoint | 
         raise FabkitError(refusal)
     content = team.from_leader(content)
     return run_folder.parse_checkpoint(content, path) if content else None
+
+
+def _trainer(
+    design: Design,
+    objects: Objects,
+    team: Team,
+    first: np.ndarray | None,
+    saved: Checkpoint | None,
+    run: Path | None,
+) -> Trainer:
+    trainer = Trainer(design, objects, team, first, saved.state if saved else None)
+    if run and saved:
+        with damage_named(run / CHECKPOINT_FILE, "this design's checkpoint"):
+            trainer.restore(saved.arrays)
+    return trainer
 
 
 def _save_results(run: Path, result: Run) -> None:
@@ -155,33 +180,31 @@ def train(
         objects = load_objects(data, progress=progress)
         if saved and saved.fingerprint != objects.fingerprint:
             raise FabkitError(f"{run} was started on other objects ({saved.data}); give those")
-        trainer = Trainer(
-            design, objects, team, first, (saved.state, saved.arrays) if saved else None
-        )
+        trainer = _trainer(design, objects, team, first, saved, run)
+        writes = team.leads and run is not None and not (trainer.finished and _is_finished(run))
         origin = (_where(data, objects), objects.fingerprint, first)
 
         def save() -> None:
-            if run and team.leads:
+            if run and writes:
                 now = Checkpoint(design, *origin, trainer.state, trainer.arrays())
                 run_folder.write_checkpoint(run, now)
 
         _run_to_the_end(trainer, began, save, progress if team.leads else silent)
     stack = finished_stack(design, trainer.maps(), trainer.state.known_diffusers)
-    evaluation = None
-    if run and team.leads:
+    if run and writes:
         write_stack(run, stack)
-        if summarise:
-            shown = part_of(progress, TRAINING_SHARE, 1)
-            held_out = objects.split()[1]
-            evaluation = evaluate(
-                stack, data=held_out, count=SUMMARY_OBJECTS, device=team.device, progress=shown
-            )
+    evaluation = None
+    if summarise and team.leads:
+        shown, held_out = part_of(progress, TRAINING_SHARE, 1), objects.split()[1]
+        evaluation = evaluate(
+            stack, data=held_out, count=SUMMARY_OBJECTS, device=team.device, progress=shown
+        )
     state = trainer.state
-    notes += _dimness_warnings(design, state.curve[-1].efficiency)
+    notes += design_warnings(design) + _dimness_warnings(design, state.curve[-1].efficiency)
     folder = run if team.leads else None
     result = Run(folder, stack, state.step, state.seconds / 60, state.curve, evaluation, notes)
-    if result.folder:
-        _save_results(result.folder, result)
+    if run and writes:
+        _save_results(run, result)
     return result
 
 

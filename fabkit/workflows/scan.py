@@ -11,7 +11,7 @@ from fabkit.core.scan import Scan
 from fabkit.formats.calibration_file import read_calibration
 from fabkit.formats.headings import DECIBELS, MM_PER_UNIT
 from fabkit.formats.scan_choices import Log, Readings
-from fabkit.formats.scan_file import read_readings
+from fabkit.formats.scan_file import ScanData, name_of, read_readings
 from fabkit.metrology.cleaning import (
     clipped_count,
     dark_on_bright,
@@ -24,6 +24,7 @@ from fabkit.workflows.scan_options import ScanOptions
 from fabkit.workflows.scan_power import linear_power
 
 DIMMEST_FLAT = 0.1
+PLACING = ("transpose", "flip", "centre", "roi_mm")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +43,21 @@ class LoadedScan:
     """The file's own number at the brightest point."""
 
 
-def read_scan(path: str | Path, options: ScanOptions | None = None) -> Scan:
-    """Linear power on a grid. An ambiguous file raises an error that names the option to set."""
-    return load_scan(path, options).scan
+def read_scan(path: ScanData | Scan, options: ScanOptions | None = None) -> Scan:
+    """Linear power on a grid. An ambiguous file raises an error that names the option to set.
+
+    A matrix or a data frame is read like a file. A `Scan` is clean already, and is only placed.
+    """
+    if not isinstance(path, Scan):
+        return load_scan(path, options).scan
+    options = options or ScanOptions()
+    if options != ScanOptions(**{name: getattr(options, name) for name in PLACING}):
+        raise FabkitError(f"a Scan has been read, so it takes only {', '.join(PLACING)}")
+    return _placed(path, options)
 
 
 def load_scan(
-    path: str | Path, options: ScanOptions | None = None, guessing: bool = False
+    path: ScanData, options: ScanOptions | None = None, guessing: bool = False
 ) -> LoadedScan:
     options, log = options or ScanOptions(), Log(guessing)
     if isinstance(options.calibration, str | Path):
@@ -59,8 +68,8 @@ def load_scan(
             options, flat=None, transpose=False, flip=None, centre=False, roi_mm=None
         )
         flat = read_scan(options.flat, replace(unplaced, drift=1.0, dark_end=None))
-    readings = read_readings(Path(path), options, log)
-    with naming(path), np.errstate(over="ignore"):
+    readings = read_readings(path, options, log)
+    with naming(name_of(path)), np.errstate(over="ignore"):
         if readings.unit in MM_PER_UNIT:  # heights, whose sharp features are real
             scan = _gridded(readings, readings.raster.mean(readings.values), log)
             peak = float(np.nanmax(scan.values))

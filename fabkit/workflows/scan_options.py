@@ -1,5 +1,6 @@
 """What the user can say about a scan, over what is inferred from its file."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,9 +26,9 @@ class ScanOptions(Selection):
     polarity: str | None = None
     """negative if readings fall as power rises."""
     calibration: str | Path | Calibration | None = None
-    dark: float | None = None
-    """The reading with the beam blocked."""
-    dark_end: float | None = None
+    dark: float | str | Path | None = None
+    """The reading with the beam blocked, or a scan of such readings."""
+    dark_end: float | str | Path | None = None
     """The same after the scan, if it drifted."""
     drift: float = 1.0
     """The source's power at the end of the scan over that at its start."""
@@ -49,12 +50,16 @@ class ScanOptions(Selection):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        for name in ("dark", "dark_end"):
+            with suppress(TypeError, ValueError):  # what is not a number is a file
+                object.__setattr__(self, name, float(getattr(self, name)))
         for name, allowed in CHOICES.items():
             if getattr(self, name) not in (None, *allowed):
                 raise FabkitError(
                     f"--{name} takes {', '.join(allowed)}, not '{getattr(self, name)}'"
                 )
-        numbers = [self.dark or 0, self.dark_end or 0, self.lag_mm or 0, self.drift]
+        darks = [dark for dark in (self.dark, self.dark_end) if isinstance(dark, float)]
+        numbers = [*darks, self.lag_mm or 0, self.drift]
         if not (np.isfinite(numbers).all() and self.drift > 0):
             raise FabkitError("--dark, --dark-end and --lag must be finite, and --drift positive")
         if self.dark is None and self.dark_end is not None:

@@ -1,20 +1,36 @@
 """From a file's readings to linear power, one by one, before any averaging."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 
 from fabkit.core.errors import FabkitError
 from fabkit.formats.headings import DECIBELS, VOLTS_PER_UNIT, parse_heading
 from fabkit.formats.scan_choices import Log, Readings
+from fabkit.formats.scan_file import read_readings
 from fabkit.metrology.calibration import Calibration
 from fabkit.metrology.cleaning import dark_on_bright, hangs_from_top, usual_range
 from fabkit.workflows.scan_options import ScanOptions
+
+
+def _dark_reading(dark: float | str | Path, unit: str, options: ScanOptions) -> float:
+    if not isinstance(dark, str | Path):
+        return dark
+    scan = read_readings(Path(dark), replace(options, step_mm=1, plane="mean"), Log())
+    if unit and scan.unit and unit != scan.unit:
+        raise FabkitError(f"its readings are in {unit}, and those of {dark} in {scan.unit}")
+    if (options.quantity or scan.unit or unit) in DECIBELS:
+        return float(10 * np.log10(np.nanmean(10 ** (scan.values / 10))))
+    return float(np.nanmean(scan.values))
 
 
 def linear_power(
     readings: Readings, raw: np.ndarray, options: ScanOptions, log: Log
 ) -> tuple[np.ndarray, int]:
     """`raw` is the readings on their grid. Also counts those outside the calibration."""
-    darks = np.array([options.dark, options.dark if options.dark_end is None else options.dark_end])
+    given = (dark for dark in (options.dark, options.dark_end) if dark is not None)
+    darks = np.resize([_dark_reading(dark, readings.unit, options) for dark in given], 2)
     values = readings.values if options.dark is None else np.append(readings.values, darks)
     outside = 0
     if isinstance(options.calibration, Calibration):

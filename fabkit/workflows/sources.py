@@ -1,7 +1,9 @@
 """Finding the design and the layers that a name or a path stands for."""
 
 from importlib.resources import files
+from os import PathLike
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -13,7 +15,17 @@ from fabkit.formats.design_file import design_toml, read_design
 from fabkit.formats.stack_folder import CHECKPOINT_FILE, DESIGN_FILE, read_stack
 
 PRESETS = ("form3", "paper")
-Source = str | Path | Design | Stack
+
+
+@runtime_checkable
+class Trained(Protocol):
+    """What `train` returns."""
+
+    @property
+    def stack(self) -> Stack: ...
+
+
+Source = str | PathLike[str] | Design | Stack | Trained
 
 
 def _preset_file(name: str, suffix: str) -> Path:
@@ -22,8 +34,8 @@ def _preset_file(name: str, suffix: str) -> Path:
 
 def load_design(source: Source) -> Design:
     """The design of a preset's name, a TOML file, a run or a kit."""
-    if isinstance(source, Design | Stack):
-        return source if isinstance(source, Design) else source.design
+    if isinstance(source, Design | Stack | Trained):
+        return source if isinstance(source, Design) else load_stack(source).design
     path = Path(source)
     if (path / DESIGN_FILE).is_file():
         return read_design(path / DESIGN_FILE)
@@ -38,8 +50,13 @@ def load_design(source: Source) -> Design:
 
 
 def init_design(out: str | Path, preset: Source = "form3", force: bool = False) -> Design:
-    """Write a design file with every setting and its explanation."""
-    design = load_design(preset)
+    """Write a design file with every setting and its explanation.
+
+    The name is engraved on the parts, so a preset's gives way to the file's.
+    """
+    design, stem = load_design(preset), Path(out).stem.encode(errors="replace").decode()
+    if design.name in PRESETS and stem not in ("design", ""):
+        design = design.changed(name=stem[:80])
     write_text(Path(out), design_toml(design), force)
     return design
 
@@ -58,8 +75,8 @@ def _optics(design: Design) -> dict[str, object]:
 
 def load_stack(source: Source) -> Stack:
     """A design with its layers. A design with a preset's optics gets that preset's layers."""
-    if isinstance(source, Stack):
-        return source
+    if isinstance(source, Stack | Trained):
+        return source if isinstance(source, Stack) else source.stack
     if not isinstance(source, Design) and (Path(source) / DESIGN_FILE).is_file():
         return read_stack(Path(source))
     design = load_design(source)

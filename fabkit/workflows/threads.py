@@ -9,8 +9,8 @@ from fabkit.core.design import Design
 from fabkit.core.progress import Progress
 
 MOST_THREADS = 4
-MOST_SHARED_PIXELS = 300_000
-"""Larger layers are taken one at a time, to spare memory."""
+MOST_PIXELS_AT_ONCE = 2_000_000
+"""As many as in one layer of the largest kit, so that threads never need more memory than that."""
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -19,8 +19,8 @@ def each_part(
     job: Callable[[Item], Result], items: Mapping[str, Item], design: Design, progress: Progress
 ) -> list[Result]:
     """In order. NumPy, zlib and hashing free the interpreter, so threads do share the work."""
-    small = design.grid.rows * design.grid.columns <= MOST_SHARED_PIXELS
-    pool = ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1) if small else 1)
+    fitting = max(1, MOST_PIXELS_AT_ONCE // (design.grid.rows * design.grid.columns))
+    pool = ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1, fitting))
     try:
         futures = {name: pool.submit(job, item) for name, item in items.items()}
         results: list[Result] = []

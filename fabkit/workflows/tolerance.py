@@ -1,7 +1,7 @@
 """How much of each error a design can bear."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -44,14 +44,16 @@ class Sweep:
     loss_at_expected: float
     bearable: float
     """The error that costs the allowed PCC, in the worse direction."""
+    bearable_sd: float | None
+    """Its standard error, from the scatter between objects."""
     limit_found: bool
     """False: even the largest error tried, `bearable`, cost less."""
     fixture: float | None
     """The play of the kit's fixture, for the errors that it decides."""
     held: bool
     """Whether that play, or else the expected error, is bearable."""
-    levels: list[float]
-    losses: list[float]
+    levels: list[float] = field(repr=False)
+    losses: list[float] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Tolerance:
     allowed_loss: float
     sweeps: list[Sweep]
     """The error that costs most at its expected size comes first."""
-    joint_losses: list[float]
+    joint_losses: list[float] = field(repr=False)
     """Of stacks with every error at once, each drawn uniformly within its tolerance."""
     signal: Signal | None
     report: Path | None
@@ -95,21 +97,39 @@ def _largest(stack: Stack, key: str) -> float:
     return max(most.get(key, 0.1), getattr(design.tolerances, key))
 
 
+def _reach(losses: dict[float, float], allowed: float) -> float:
+    """Near a trained optimum the loss grows as the square of the error."""
+    (low, low_loss), (high, high_loss) = list(losses.items())[-2:]
+    if high_loss <= allowed:
+        return abs(high)
+    return math.sqrt(np.interp(allowed, (low_loss, high_loss), (low**2, high**2)))
+
+
+def _crossing(
+    judge: Sensitivity, key: str, losses: dict[float, float], allowed: float
+) -> tuple[float, float | None]:
+    """The error that costs `allowed`, and its standard error, from one more case at its reach."""
+    (low, low_loss), (high, high_loss) = list(losses.items())[-2:]
+    guess = math.copysign(_reach(losses, allowed), high)
+    each = judge.losses({key: guess})
+    losses[guess] = float(each.mean())
+    ends = (guess, high) if losses[guess] <= allowed else (low, guess)
+    size = abs(float(np.interp(allowed, [losses[end] for end in ends], ends)))
+    slope = (high_loss - low_loss) / abs(high - low)
+    return size, float(each.std(ddof=1) / len(each) ** 0.5 / slope) if len(each) > 1 else None
+
+
 def _one_way(
     judge: Sensitivity, key: str, first: float, largest: float, allowed: float
-) -> tuple[dict[float, float], float, bool]:
-    """Losses at growing errors of the sign of `first`, the bearable size, and if it was passed."""
-    losses, before, size = {0.0: 0.0}, 0.0, abs(first)
+) -> dict[float, float]:
+    """Losses at growing errors of the sign of `first`, until one is over `allowed`."""
+    losses, size = {0.0: 0.0}, abs(first)
     while True:
         level = math.copysign(size, first)
-        losses[level] = judge.mean_loss({key: level})
-        if losses[level] > allowed:
-            # Near a trained optimum the loss grows as the square of the error.
-            squares = np.interp(allowed, (losses[before], losses[level]), (before**2, level**2))
-            return losses, math.sqrt(squares), True
-        if size >= largest or len(losses) > MOST_LEVELS:
-            return losses, size, False
-        before, size = level, min(size * LEVEL_FACTOR, largest)
+        losses[level] = float(judge.losses({key: level}).mean())
+        if losses[level] > allowed or size >= largest or len(losses) > MOST_LEVELS:
+            return losses
+        size = min(size * LEVEL_FACTOR, largest)
 
 
 def _sweep(stack: Stack, judge: Sensitivity, key: str, allowed: float) -> Sweep:
@@ -117,14 +137,20 @@ def _sweep(stack: Stack, judge: Sensitivity, key: str, allowed: float) -> Sweep:
     first = expected or min(getattr(Tolerances(), key), largest)
     signs = (1,) if key in (*PLACEMENTS, "beam") else (1, -1)
     ways = [_one_way(judge, key, sign * first, largest, allowed) for sign in signs]
-    losses = dict(sorted(pair for way in ways for pair in way[0].items()))
-    _, bearable, found = min(ways, key=lambda way: way[1])
+    # Only the way that gives out first is followed to its crossing.
+    worse = min(ways, key=lambda way: _reach(way, allowed))
+    found = max(worse.values()) > allowed
+    bearable, sd = (
+        _crossing(judge, key, worse, allowed) if found else (_reach(worse, allowed), None)
+    )
+    losses = dict(sorted(pair for way in ways for pair in way.items()))
     play = getattr(fixture_play(stack.design), key) if key in PLACEMENTS else None
     return Sweep(
         error=key,
         expected=expected,
         loss_at_expected=max(losses[sign * expected] for sign in signs),
         bearable=bearable,
+        bearable_sd=sd,
         limit_found=found,
         fixture=play,
         held=(expected if play is None else play) <= bearable,

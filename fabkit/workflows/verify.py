@@ -10,12 +10,13 @@ from matplotlib.figure import Figure
 from fabkit.core.progress import Progress, part_of, silent
 from fabkit.core.stack import Stack
 from fabkit.formats.atomic import check_new_file, unused_name, write_text
+from fabkit.formats.manifest import read_manifest
 from fabkit.reports.image_grid import image_grid, pcc_captions
 from fabkit.reports.page import render_page
 from fabkit.training import judge
-from fabkit.workflows.evaluate import Data, Evaluation, evaluate, predict_images
+from fabkit.workflows.evaluate import Data, Evaluation, evaluate, load_objects, predict_images
 from fabkit.workflows.kit_check import KitCheck, check_kit
-from fabkit.workflows.kit_contents import kit_diffuser_seeds, kit_objects
+from fabkit.workflows.kit_contents import kit_objects
 
 REPORT = "verify.html"
 MOST_SHOWN = 6
@@ -41,7 +42,7 @@ def _diffusers(
     kit: Path, stack: Stack, printed: dict[str, np.ndarray]
 ) -> dict[str, int | np.ndarray]:
     """Each diffuser as its plate, or as its seed if it is unwrapped and too deep to model."""
-    seeds = kit_diffuser_seeds(kit)
+    seeds = read_manifest(kit).diffuser_seeds
     return {
         name: plate if stack.design.parts.wrap_diffusers else seeds[name]
         for name, plate in printed.items()
@@ -88,11 +89,12 @@ def verify(
     kit = Path(kit)
     report = Path(out or (kit if os.access(kit, os.W_OK) else Path()) / REPORT)
     check_new_file(report, force or out is None)
+    objects = load_objects(data, test=True, progress=progress)
     check = check_kit(kit, part_of(progress, 0, 0.25))
     scores, images, layers, own = None, None, None, dict[str, float]()
     if stack := check.stack:
         shown = part_of(progress, 0.25, 0.85)
-        scores = evaluate(stack, data=data, count=count, device=device, progress=shown)
+        scores = evaluate(stack, data=objects, count=count, device=device, progress=shown)
         names = [f"layer {number + 1}" for number in range(stack.design.layer_count)]
         layers = image_grid({"thickness": stack.thickness_mm}, names)
         if not check.faults:

@@ -152,3 +152,22 @@ def test_empty_cut_and_random_files_are_named(tmp_path, name):
         path.write_bytes(content)
         with pytest.raises(FabkitError, match=name):
             read_arrays(path)
+
+
+def test_a_file_whose_end_a_crash_has_zeroed_is_not_a_smaller_map(tmp_path):
+    values = np.random.default_rng(0).integers(0, 255, (40, 40), np.uint8)
+    np.savetxt(tmp_path / "map.csv", values, "%3d", ",")
+    Image.fromarray(values).save(tmp_path / "map.png")
+    for path in tmp_path.iterdir():
+        content = path.read_bytes()
+        path.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
+        with pytest.raises(FabkitError, match="cut short"):
+            read_array(path)
+
+
+def test_many_large_arrays_in_a_small_file_are_refused(tmp_path):
+    with h5py.File(tmp_path / "many.h5", "w") as file:
+        for number in range(20):
+            file.create_dataset(str(number), (9000, 9000), float)
+    with pytest.raises(FabkitError, match="1,620,000,000 values"):
+        read_array(tmp_path / "many.h5")

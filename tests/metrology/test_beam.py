@@ -25,3 +25,10 @@ def test_uniformity_matches_the_integrals_over_the_objects_square():
     beam = measure_beam(Scan.centred(np.exp(-(X**2 + Y**2) / 400), 1), 30)
     expected = 1 - np.sqrt(mean(2 / 400) / mean(1 / 400) ** 2 - 1)
     assert beam.uniformity == pytest.approx(expected, abs=0.002)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_noise_has_no_width(seed):
+    beam = measure_beam(Scan.centred(np.random.default_rng(seed).normal(5, 0.1, (42, 42)), 1), 30)
+    assert np.isnan([beam.width_x_mm, beam.centroid_y_mm]).all()
+    assert beam.uniformity == pytest.approx(0.98, abs=0.003) and "blocked" in beam.warnings[0]

@@ -11,6 +11,7 @@ from scipy.ndimage import gaussian_filter
 
 import fabkit
 from fabkit.core.targets import bar_target
+from fabkit.workflows.experiment_files import named_in
 from fabkit.workflows.kit_contents import stencil_amplitude
 
 DESIGN = fabkit.Design().changed(
@@ -119,3 +120,39 @@ def test_a_height_map_gives_the_lines_for_the_design_file(fabkit_cli, kit, tmp_p
     assert found["rms_error_rad"] == pytest.approx(radians)
     assert bare or found["pcc_predicted"] != found["pcc_designed"]
     assert (tmp_path / "map.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        ("Digit7_B2.csv", "digit_7"),
+        ("a digit_7.2.csv", "digit_7"),
+        ("digit_77.csv", ""),
+        ("bars12mm.csv", "bars_12"),
+        ("bars_12_2.csv", "bars_12"),
+        ("bars_10p8.csv", "bars_10.8"),
+        ("bars 10,8 new.csv", "bars_10.8"),
+        ("bars_12.8.csv", ""),
+        ("bars_12_at_45.csv", ""),
+        ("bars_12_at_90.csv", "bars_12_at_90"),
+    ],
+)
+def test_a_file_is_matched_to_its_object_by_whole_numbers(file, name):
+    assert named_in(file, ["digit_7", "bars_12", "bars_10.8", "bars_12_at_90"]) == name
+
+
+def test_dark_and_unmatched_scans_stay_out_of_the_means_and_are_told(kit, tmp_path):
+    day = tmp_path / "day"
+    seven = stencil_amplitude(kit / "stl/object_digit_7.stl", DESIGN.grid)
+    save_scan(day / "digit_7_B1 dark subtracted.csv", seven)
+    save_scan(day / "digit_7_dark.csv", np.random.default_rng(0).random(seven.shape))
+    save_bars(day / "fine.csv", 3.2)
+    save_bars(day / "wide.csv", 3.9)
+    (day / "scan.001").touch()
+    result = fabkit.analyze(day, tmp_path / "out", kit=kit, predict=False)
+    groups = {group["object"]: group for group in result.groups}
+    assert (groups["digit_7"]["scans"], groups["dark"]["pcc_mean"]) == (1, None)
+    assert groups["(all)"]["pcc_mean"] > 0.999 and groups["(all)"]["compared"] == 1
+    assert (groups[""]["resolved"], groups[""]["period_mean_mm"]) == (2, None)
+    assert result.scans[0]["diffuser"] == "B1"
+    assert re.search(r"no PCC for fine\.csv, wide\.csv.*over scan\.001", " ".join(result.warnings))

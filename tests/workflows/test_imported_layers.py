@@ -96,3 +96,33 @@ def test_several_candidates_are_listed(tmp_path):
     files, _ = hdf5(tmp_path)
     with pytest.raises(fabkit.FabkitError, match=r"design/amplitude .*design/phase .*--key"):
         imported(files)
+
+
+def cell_array():
+    cell = np.empty((1, 3), object)
+    cell[0] = list(PHASE)
+    return cell
+
+
+def test_a_cell_array_is_a_stack_whose_cells_count_from_one(tmp_path):
+    scipy.io.savemat(path := tmp_path / "a.mat", {"masks": cell_array(), "lambda": 0.75})
+    for keys in ((), "masks", "masks.*", ["masks{1}", "masks{2}", "masks.2"]):
+        np.testing.assert_array_equal(imported(path, keys=keys)[0].phase_rad, PHASE)
+    np.testing.assert_array_equal(fabkit.read_array(path, "masks{2}"), PHASE[1])
+
+
+def test_layers_in_memory_need_no_list():
+    import torch
+
+    for given in (PHASE, cell_array(), torch.nn.Parameter(torch.tensor(PHASE)), PHASE.tolist()):
+        np.testing.assert_array_equal(imported(given)[0].phase_rad, PHASE)
+
+
+def test_walls_that_were_designed_can_be_kept_and_moving_them_is_told():
+    cliff = np.where(np.arange(12) < 6, 0.1, 6.0) * np.ones((8, 1))
+    moved, warnings = imported(cliff)
+    assert np.ptp(moved.thickness_mm) < 0.11 and "--no-rewrap" in warnings[0]
+    kept, warnings = imported(cliff, rewrap=False)
+    wanted = 0.6 + cliff / (2 * np.pi) * 0.75 / 0.74
+    np.testing.assert_allclose(kept.thickness_mm[0], wanted, atol=0.025)
+    assert not any("rewrap" in warning for warning in warnings)

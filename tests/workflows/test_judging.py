@@ -14,7 +14,7 @@ from fabkit.training.sensitivity import Sensitivity
 @pytest.fixture(scope="module")
 def stack(small_design):
     parts = {"objects": ["digit:7", "bars:3"], "diffusers": ["K1", "B1"]}
-    return fabkit.train(small_design.changed(parts=parts), steps=200).stack
+    return fabkit.train(small_design.changed(parts=parts), steps=200, summarise=False).stack
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +48,9 @@ def test_each_bearable_error_costs_about_the_allowed_loss(stack, tmp_path):
     assert len(result.sweeps) == 8 and len(found) >= 2
     for sweep in found:
         signs = (1, -1) if sweep.levels[0] < 0 else (1,)
-        loss = max(judge.mean_loss({sweep.error: sign * sweep.bearable}) for sign in signs)
-        assert loss == pytest.approx(0.01, abs=0.006), sweep.error
+        loss = max(judge.losses({sweep.error: sign * sweep.bearable}).mean() for sign in signs)
+        assert loss == pytest.approx(0.01, abs=0.003), sweep.error
+        assert sweep.bearable_sd > 0
     assert "<img" in result.report.read_text()
 
 
@@ -63,7 +64,7 @@ def test_a_loose_fixture_is_not_held(stack):
 
 def test_a_vanishing_error_costs_nothing_though_the_design_is_rebuilt(stack):
     judge = Sensitivity(stack, fabkit.sample_objects(stack.design, "strokes", 2))
-    assert abs(judge.mean_loss({"wavelength": 1e-6, "xy_scale": 1e-7, "beam": 1e-6})) < 1e-4
+    assert abs(judge.losses({"wavelength": 1e-6, "xy_scale": 1e-7, "beam": 1e-6})).max() < 1e-4
 
 
 def test_the_reading_is_the_irradiance_times_the_detectors_area(stack):

@@ -8,8 +8,9 @@ import shapely
 import trimesh
 
 import fabkit
+from fabkit.formats.manifest import read_manifest
 from fabkit.workflows import kit as kit_module
-from fabkit.workflows.kit_contents import kit_diffuser_seeds, kit_objects
+from fabkit.workflows.kit_contents import kit_objects
 from fabkit.workflows.surface_part import read_part
 
 DESIGN = fabkit.Design().changed(
@@ -67,7 +68,7 @@ def test_a_kits_optics_are_read_back_from_its_meshes(original):
     assert (check.faults, check.warnings) == ([], [])
     np.testing.assert_allclose(check.stack.thickness_mm, LAYERS, atol=1e-5)
     assert check.stack.design.distances == DESIGN.distances
-    assert kit_diffuser_seeds(original) == {"K1": 77, "B2": 2}
+    assert read_manifest(original).diffuser_seeds == {"K1": 77, "B2": 2}
     np.testing.assert_allclose(check.diffusers["K1"], fabkit.diffuser_thickness(DESIGN, 77))
     part = read_part(original / "stl" / "layer_2.stl")
     assert part.pitch_mm == 1.5 and np.allclose(part.thickness_mm, LAYERS[1])
@@ -190,3 +191,11 @@ def test_what_cannot_print_stops_the_build(tmp_path, changes, cause):
     with pytest.raises(fabkit.FabkitError, match=cause):
         fabkit.build_kit(STACK, tmp_path / "kit", changes=changes)
     assert not any(tmp_path.iterdir())
+
+
+def test_building_again_clears_old_parts_and_their_check_but_no_file_of_the_users(kit):
+    for name in ("stl/layer_1.form", "verify.html", "verify notes.html"):
+        (kit / name).touch()
+    fabkit.build_kit(STACK, kit, changes={"parts": {"objects": []}}, predict=False, force=True)
+    assert not list(kit.rglob("object_*")) and not (kit / "verify.html").exists()
+    assert (kit / "stl/layer_1.form").exists() and (kit / "verify notes.html").exists()

@@ -9,6 +9,7 @@ import pytest
 
 import fabkit
 from fabkit import FabkitError
+from fabkit.formats.stack_folder import write_stack
 from fabkit.training.cells import Lattice, lattice_of
 from fabkit.training.lesson import epoch_diffusers
 from fabkit.workflows import run as runs
@@ -119,6 +120,10 @@ def test_a_finished_run_is_not_replaced_unasked(small_design, tmp_path):
     assert np.array_equal(fabkit.load_stack(tmp_path).phase_rad, first.stack.phase_rad)
     fabkit.train(small_design, tmp_path, steps=2, force=True, summarise=False)
     assert not (tmp_path / "phase.npy").exists()
+    with (tmp_path / "design.toml").open("a") as design:
+        design.write("# my note")
+    fabkit.train(small_design, tmp_path, resume=True, summarise=False)
+    assert (tmp_path / "design.toml").read_text().endswith("my note")
 
 
 def test_a_damaged_checkpoint_is_named(small_design, tmp_path):
@@ -140,7 +145,9 @@ def test_layers_with_cells_are_refined_as_cells():
     stack = fabkit.load_stack("form3")
     assert lattice_of(stack.thickness_mm, stack.design) == Lattice(14, hexagonal=True)
     assert lattice_of(np.random.default_rng(0).random((4, 240, 240)), stack.design) is None
-    run = fabkit.train(stack.design.changed(material={"index": 1.76}), start=stack, steps=2)
+    run = fabkit.train(
+        stack.design.changed(material={"index": 1.76}), start=stack, steps=2, summarise=False
+    )
     assert {point.stage for point in run.curve} <= {"refining", "polishing"}
     assert np.abs(run.stack.thickness_mm - stack.thickness_mm).max() < 0.11
 
@@ -170,7 +177,7 @@ def test_two_processes_train_as_one_does_and_one_of_them_writes(small_design, tm
 def test_training_passes_on_what_was_assumed_of_imported_layers(small_design):
     given = fabkit.Imported([np.random.default_rng(0).random((2, 50, 50)) * 6], "rad")
     warnings = fabkit.train(thin(small_design), start=given, steps=1).warnings
-    assert "2 x 50 x 50 pixels" in warnings[0]
+    assert "2 x 50 x 50 pixels" in " ".join(warnings)
 
 
 def test_a_checkpoint_of_a_later_format_is_not_called_damaged(small_design, tmp_path):
@@ -178,3 +185,47 @@ def test_a_checkpoint_of_a_later_format_is_not_called_damaged(small_design, tmp_
     np.savez(tmp_path / "checkpoint.npz", about=about)
     with pytest.raises(FabkitError, match="newer fabkit"):
         fabkit.train(small_design, tmp_path, resume=True)
+
+
+def test_a_stopped_replacement_keeps_the_earlier_layers_and_can_go_on(small_design, tmp_path):
+    first = fabkit.train(small_design, tmp_path, steps=1, summarise=False).stack
+    with pytest.raises(KeyboardInterrupt):
+        fabkit.train(small_design, tmp_path, steps=9, force=True, progress=stop_at(0.3))
+    assert np.array_equal(fabkit.load_stack(tmp_path).thickness_mm, first.thickness_mm)
+    with pytest.raises(FabkitError, match="--resume"):
+        fabkit.train(small_design, tmp_path, steps=9)
+    fabkit.train(small_design, tmp_path, resume=True, summarise=False)
+    assert json.loads((tmp_path / "run.json").read_text())["steps"] == 9
+
+
+def test_objects_that_vanish_on_the_grid_stop_training_at_once(small_design):
+    lines = np.random.default_rng(0).random((6, 1, 400))
+    with pytest.raises(FabkitError, match="step 1 lets no light through"):
+        fabkit.train(small_design.changed(training={"bar_share": 0}), data=lines, steps=10**6)
+
+
+@pytest.mark.parametrize(
+    ("file", "spoil", "cause"),
+    [
+        (
+            "design.toml",
+            lambda path: path.write_bytes(path.read_bytes().split(b"[scan]")[0]),
+            "cut",
+        ),
+        ("thickness.npy", lambda path: np.save(path, -np.load(path)), "negative"),
+        ("thickness.npy", lambda path: np.save(path, np.load(path) / 1000), "metres"),
+        ("layers.json", lambda path: path.write_text("[" * 10**5), "damaged"),
+    ],
+)
+def test_a_spoilt_run_is_not_taken_for_another(small_design, tmp_path, file, spoil, cause):
+    write_stack(tmp_path, fabkit.Stack(small_design, np.ones((2, 48, 60))))
+    spoil(tmp_path / file)
+    with pytest.raises(FabkitError, match=cause):
+        fabkit.load_stack(tmp_path)
+
+
+def test_a_run_stands_for_its_layers_in_python(small_design):
+    run = fabkit.train(small_design, steps=2)
+    assert fabkit.evaluate(run, count=12) == run.evaluation
+    assert fabkit.load_design(run) == run.stack.design
+    assert len(repr(run)) < 1200

@@ -365,3 +365,42 @@ def test_a_written_scan_reads_back_as_simulated(tmp_path):
     assert ",=" not in (tmp_path / "s.csv").read_text()
     with pytest.raises(FabkitError, match="--force"):
         write_scan(tmp_path / "s.csv", scan)
+
+
+@pytest.mark.parametrize("stray", [(3000, 3000), (0.5, 9999)])
+def test_a_far_stray_position_does_not_collapse_the_scan(saved, stray):
+    columns = (
+        np.insert(*pair, new)
+        for pair, new in zip(((x, 99), (y, 99), (v, 99)), (*stray, 1), strict=True)
+    )
+    with pytest.raises(FabkitError, match="stray position"):
+        read_scan(saved("x,y,v", *columns))
+
+
+def test_a_dark_scan_stands_for_its_mean(saved, tmp_path):
+    dark = saved("x,y,v", x, y, 0.2 + 0.01 * FORWARD).rename(tmp_path / "dark.csv")
+    assert_true_picture(read_scan(saved("x,y,v", x, y, v + 0.2), ScanOptions(dark=dark)))
+    in_millivolts = saved("x,y,v [mV]", x, y, 1000 * v)
+    with pytest.raises(FabkitError, match=r"in mv.*dark\.csv in v"):
+        read_scan(in_millivolts, ScanOptions(dark=dark))
+
+
+def test_a_scan_in_memory_reads_like_its_file():
+    frame = pd.DataFrame({"note": "a", "x_um": 1000 * x, "y_um": 1000 * y, "power": v})
+    assert_true_picture(scan := read_scan(frame))
+    assert_true_picture(read_scan({"x": X, "y": Y, "power": TRUTH}))
+    np.testing.assert_array_equal(read_scan(TRUTH, ScanOptions(step_mm=1)).values, TRUTH)
+    np.testing.assert_allclose(read_scan(scan, ScanOptions(flip="x")).values, TRUTH[:, ::-1])
+    with pytest.raises(FabkitError, match="takes only"):
+        read_scan(scan, ScanOptions(dark=1))
+    with pytest.raises(FabkitError, match="neither a file's name nor numbers"):
+        read_scan(["a.csv", "b.csv"])
+
+
+def test_a_height_map_with_too_few_rows_for_its_header_is_doubted(tmp_path):
+    header = "Width: 24 um\nHeight: 30 um\nValue units: um"
+    np.savetxt(path := tmp_path / "map.txt", TRUTH, header=header)
+    assert read_scan(path).step_y_mm == pytest.approx(0.001)
+    np.savetxt(path, TRUTH[:15], header=header)
+    with pytest.raises(FabkitError, match="cut short; pass --step"):
+        read_scan(path)

@@ -14,13 +14,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import view_as_complex, view_as_real
 from torch.fft import fft2, ifft2
 
 from fabkit.optics.kernels import Shape, turn
 
-WHOLE = 1 + 1j
-"""As a mask, it keeps both the real and the imaginary part."""
+AIR, RESIN = (1, 0), (0, 1)
+"""What a sample that lies in each takes of the two results."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,8 @@ class _Terraces:
         self._counts = np.diff(cut.take(order).searchsorted(np.arange(slices.count + 1))).tolist()
         self._order = torch.from_numpy(order).to(level.device)
         starts = _starts(level.shape, slices.pixel, level.device)
-        self._places, self._pixel = starts.index_select(0, self._order), slices.pixel
+        self._places = starts.index_select(0, self._order)
+        self._rows, self._pixel = len(level), slices.pixel
         share = (level - level.floor().clamp_(0, slices.count - 1)).flatten()
         share, self._delay = share.index_select(0, self._order), slices.delay
         # In the slice that a terrace cuts, both results are brought to the terrace's own delay.
@@ -67,10 +67,20 @@ class _Terraces:
         """For each slice, the indices of its terraces in a batch of fields seen `by_pixel`."""
         return self.by_slice(self._places.expand(*batch, *self._pixel, -1))
 
-    def masking(self, value: complex) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-        """For each slice, the indices and values that set its terraces in a mask."""
-        values = self.weights.new_full((), value).expand(*self._pixel, len(self._places))
-        return zip(self.places(), self.by_slice(values), strict=True)
+    def mixes(self, upwards: bool) -> Iterator[torch.Tensor]:
+        """Slice by slice, what each sample takes of the two results: (2, rows, 1, samples across).
+
+        It is one array, in which only the terraces of the slice at hand change.
+        """
+        before, after = self.weights.new_tensor((RESIN, AIR) if upwards else (AIR, RESIN))
+        mix = before.view(2, 1, 1).expand(2, len(self._order), self._pixel[1]).contiguous()
+        by_pixel, by_row = mix.mT, mix.view(2, self._rows, 1, -1)
+        changes = (self._order, self.weights[:, None], after.view(2, 1, 1))
+        steps = zip(*(self.by_slice(one.expand(by_pixel.shape)) for one in changes), strict=True)
+        for pixels, cut, crossed in [*steps][:: 1 if upwards else -1]:
+            by_pixel.scatter_(-1, pixels, cut)
+            yield by_row
+            by_pixel.scatter_(-1, pixels, crossed)
 
     def by_level(self, by_weights: torch.Tensor) -> torch.Tensor:
         """The gradient by each pixel's level, in the map's order, from that by its weights."""
@@ -100,26 +110,21 @@ class _Relief(torch.autograd.Function):
         terraces, (batch, *shape) = _Terraces(level, slices), spectrum.shape
         # With the batch first, each core keeps the same fields in its cache from step to step.
         arriving = spectrum.new_empty((batch, 2, *slices.pixel, level.numel()))
-        scratch, in_resin = spectrum.new_empty((batch, 2, *shape)), spectrum.new_full(shape, WHOLE)
-        mask, marks = view_as_real(in_resin), slices.by_pixel(in_resin)
+        scratch, field = spectrum.new_empty((batch, 2, *shape)), spectrum.new_empty(spectrum.shape)
+        rows = field.view(batch, len(level), -1, shape[1])
+        both_rows, spectrum = (batch, 2, *rows.shape[1:]), spectrum[:, None]
+        field = field[:, None]
         steps = zip(
             terraces.places(batch, 2),
             terraces.by_slice(arriving),
-            terraces.by_slice(terraces.weights[:, None, None]),
-            terraces.places(batch, 1),
-            terraces.masking(0),
+            terraces.mixes(True),
             strict=True,
         )
-        spectrum = spectrum[:, None]
-        for number, (in_both, there, weights, in_air, ended) in enumerate(steps):
+        for number, (places, there, mix) in enumerate(steps):
             both = ifft2(torch.mul(spectrum, slices.transfers, out=scratch), norm="forward")
-            samples = slices.by_pixel(both)
-            mixed = (torch.gather(samples, -1, in_both, out=there) * weights).sum(1, keepdim=True)
-            air, resin = view_as_real(both).chunk(2, 1)
-            air.lerp_(resin, mask)
-            samples.scatter_(-1, in_air, mixed)
-            marks.scatter_(-1, *ended)
-            field = view_as_complex(air)
+            torch.gather(slices.by_pixel(both), -1, places, out=there)
+            (air, resin), (of_air, of_resin) = both.view(both_rows).unbind(1), mix.unbind()
+            torch.mul(air, of_air, out=rows).addcmul_(resin, of_resin)
             spectrum = fft2(field if number or opening is None else field.mul_(opening))
         context.kept = slices, opening, terraces, arriving, level.shape
         return spectrum[:, 0].detach()
@@ -129,28 +134,19 @@ class _Relief(torch.autograd.Function):
         # Conjugating the gradient once leaves the transposed steps; an FFT is its own transpose.
         slices, opening, terraces, arriving, level_shape = context.kept
         batch, *shape = gradient.shape
-        scratch, in_resin = gradient.new_empty((batch, 2, *shape)), gradient.new_zeros(shape)
+        scratch = gradient.new_empty((batch, 2, *shape))
         spectrum = torch.conj_physical(gradient[:, None], out=scratch[:, :1])
         leaving = arriving.new_empty((batch, 1, *arriving.shape[2:]))
-        mask, marks = view_as_real(in_resin), slices.by_pixel(in_resin)
-        (air, resin), samples = view_as_real(scratch).chunk(2, 1), slices.by_pixel(scratch)
-        by_air, by_resin = slices.transfers
-        steps = zip(
-            terraces.places(batch, 1),
-            terraces.by_slice(leaving),
-            terraces.by_slice(terraces.weights[:, None, None]),
-            terraces.places(batch, 2),
-            terraces.masking(WHOLE),
-            strict=True,
-        )
-        for number, (in_field, there, weights, in_both, begun) in reversed([*enumerate(steps)]):
+        both_rows = scratch.view(batch, 2, level_shape[0], -1, shape[1])
+        rows, (by_air, by_resin) = (batch, 1, *both_rows.shape[2:]), slices.transfers
+        steps = [
+            *enumerate(zip(terraces.places(batch, 1), terraces.by_slice(leaving), strict=True))
+        ]
+        for (number, (places, there)), mix in zip(steps[::-1], terraces.mixes(False), strict=True):
             field = fft2(spectrum)
             field = field if number or opening is None else field.mul_(opening)
-            torch.gather(slices.by_pixel(field), -1, in_field, out=there)
-            parts = view_as_real(field)
-            torch.sub(parts, torch.mul(parts, mask, out=resin), out=air)
-            samples.scatter_(-1, in_both, there * weights)
-            marks.scatter_(-1, *begun)
+            torch.gather(slices.by_pixel(field), -1, places, out=there)
+            torch.mul(field.view(rows), mix, out=both_rows)
             as_air, as_resin = ifft2(scratch, norm="forward").chunk(2, 1)
             spectrum = as_air.mul_(by_air).addcmul_(as_resin, by_resin)
         met = (arriving * leaving).sum((0, 2, 3))

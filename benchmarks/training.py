@@ -5,6 +5,7 @@ import sys
 from harness import Row, best_seconds, python_process
 
 LAYERS, PIXELS = 4, 240
+TURNS, SECONDS_A_TURN = 2, 1.5
 
 
 def _thin_step(batch, side):
@@ -56,6 +57,27 @@ def _torchoptics_step(batch, pad):
     return step, batch
 
 
+def _same_step(batch, side):
+    """Just what the peer does: given fields, its window, its loss."""
+    import torch
+
+    import fabkit
+    from fabkit.training.bench import Bench
+
+    bench = Bench(fabkit.load_design("paper"), "thin", window=(side, side))
+    phase = torch.rand(LAYERS, PIXELS, PIXELS, requires_grad=True)
+    objects = torch.rand(batch, PIXELS, PIXELS)
+    fields = objects * torch.exp(6j * torch.rand(PIXELS, PIXELS))
+
+    def step():
+        for some, wanted in zip(
+            *(both.split(bench.batch_size) for both in (fields, objects)), strict=True
+        ):
+            (bench.detect(some, phase) * wanted).sum().backward()
+
+    return step, batch
+
+
 def _printed_step(stage_number, count_ffts):
     """A whole step of the trainer, or the same FFTs on one array that stays in the cache."""
     import torch
@@ -97,33 +119,44 @@ def _printed_step(stage_number, count_ffts):
     return ffts, steps
 
 
-def _measure(case, *numbers):
-    """Items a second, and peak megabytes."""
-    _, megabytes, output = python_process(__file__, case, *numbers)
-    return float(output.split()[-1]), megabytes
+def _measure(*cases):
+    """Items a second and peak megabytes of each. They take turns, since the machine drifts."""
+    best = dict.fromkeys(cases, (0, 0))
+    for case in cases * TURNS:
+        _, megabytes, output = python_process(__file__, *case)
+        best[case] = max(best[case], (float(output.split()[-1]), megabytes))
+    return best
+
+
+def _thin_rows():
+    peers = [("_torchoptics_step", batch, 8) for batch in (1, 4, 16)]
+    ours = {
+        "as trained": ("_thin_step", 0),
+        "the peer's own work": ("_same_step", 256),
+        "as trained, but on the peer's window": ("_thin_step", 256),
+    }
+    found = _measure(*peers, *((case, n, side) for case, side in ours.values() for n in (4, 80)))
+    best = max(peers, key=found.get)
+    peer, megabytes = found[best]
+    beside = f"TorchOptics at its best (batch {best[1]}): {peer:.0f}, {megabytes:.0f} MB"
+    for name, (case, side) in ours.items():
+        for batch in (4, 80):
+            rate, megabytes = found[case, batch, side]
+            met = rate >= 3 * peer and rate >= 0.95 * found[case, 4, side][0]
+            speed = f"{rate:.0f} fields/s, {megabytes:.0f} MB"
+            yield Row(f"thin, batch {batch}, {name}", speed, beside, "3 times; no fall at 80", met)
 
 
 def run():
-    peers = {batch: _measure("_torchoptics_step", batch, 8) for batch in (1, 4, 16)}
-    best = max(peers, key=peers.get)
-    peer, peer_megabytes = peers[best]
-    beside = f"TorchOptics at its best (batch {best}): {peer:.0f}, {peer_megabytes:.0f} MB"
-    rows, rates = [], {}
-    for name, side in (("the lit window, as trained", 0), ("the peer's 256 window", 256)):
-        for batch in (4, 80):
-            rates[batch], megabytes = _measure("_thin_step", batch, side)
-            ours = f"{rates[batch]:.0f} fields/s, {megabytes:.0f} MB"
-            met = rates[batch] >= 3 * peer and rates[batch] >= 0.95 * rates[4]
-            job = f"thin training, batch {batch}, {name}"
-            rows.append(Row(job, ours, beside, "3 times; no fall at 80", met))
+    yield from _thin_rows()
     for number, name in enumerate(("searching", "refining", "polishing")):
-        (rate, megabytes), (ffts, _) = (_measure("_printed_step", number, n) for n in (0, 1))
+        found = _measure(("_printed_step", number, 0), ("_printed_step", number, 1))
+        (rate, megabytes), (ffts, _) = found.values()
         ours, beside = f"{1e3 / rate:.1f} ms, {megabytes:.0f} MB", f"its FFTs: {1e3 / ffts:.1f} ms"
-        rows.append(Row(f"printed step, {name}", ours, beside, "1.5 times", ffts <= 1.5 * rate))
-    return rows
+        yield Row(f"printed step, {name}", ours, beside, "1.5 times", ffts <= 1.5 * rate)
 
 
 if __name__ == "__main__":
     job, items = globals()[sys.argv[1]](*map(int, sys.argv[2:]))
-    job()
-    print(items / best_seconds(job, 5))
+    repeats = max(3, round(SECONDS_A_TURN / best_seconds(job, 2)))
+    print(items / best_seconds(job, repeats))

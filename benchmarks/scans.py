@@ -1,7 +1,4 @@
-"""Reading and analysing scans, beside `pandas.read_csv` on the same files.
-
-python benchmarks/scans.py
-"""
+"""Reading and analysing scans, beside `pandas.read_csv` on the same files."""
 
 import tempfile
 from pathlib import Path
@@ -38,10 +35,9 @@ def _million_rows(folder: Path) -> list[Row]:
     path = folder / "large.csv"
     table = pandas.DataFrame({"x_mm": x.ravel(), "y_mm": y.ravel(), "power": power.ravel()})
     table.to_csv(path, index=False, float_format="%.6g")
-    calls = (
-        best_seconds(lambda: fabkit.read_scan(path), 7),
-        best_seconds(lambda: pandas.read_csv(path), 7),
-    )
+    # They take turns, since the machine drifts.
+    jobs = (lambda: fabkit.read_scan(path), lambda: pandas.read_csv(path))
+    calls = np.median([[best_seconds(job, 1) for job in jobs] for _ in range(31)], axis=0)
     peer = ("-c", "import sys, pandas; pandas.read_csv(sys.argv[1])", path)
     ours = min(fabkit_command("inspect", path) for _ in range(3))
     theirs = min(python_process(*peer)[:2] for _ in range(3))
@@ -80,8 +76,3 @@ def _many_scans(folder: Path) -> list[Row]:
 def run() -> list[Row]:
     with tempfile.TemporaryDirectory() as name:
         return [row for job in (_small_scan, _million_rows, _many_scans) for row in job(Path(name))]
-
-
-if __name__ == "__main__":
-    for row in run():
-        print(row.job, row.ours, row.beside, sep=" | ")

@@ -1,20 +1,21 @@
 """Tables of numbers in text files and spreadsheets, as instruments and people save them."""
 
 import io
-import os
+import mmap
 import re
 import warnings
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from fabkit.core.errors import FabkitError
+from fabkit.formats.files import check_file
 from fabkit.formats.table_layout import Layout, column_names, find_layout, first_row, is_comment
 from fabkit.formats.text import (
     NO_VALUE,
+    SPREADSHEETS,
+    as_text,
     decimal_mark,
     is_missing,
     is_number,
@@ -25,8 +26,8 @@ from fabkit.formats.text import (
 
 MAX_COLUMNS, MAX_CELLS, FEW_COLUMNS = 20_000, 100_000_000, 4
 MAX_PREAMBLE_LINES = 5_000
-HEAD_CHARACTERS = PIECE_CHARACTERS = 2_000_000
-THREADS = min(4, os.cpu_count() or 1)
+HEAD_CHARACTERS, LARGE_BYTES = 2_000_000, 4_000_000
+_HEAD = re.compile(rb"(?:.*+\n){1,%d}+" % MAX_PREAMBLE_LINES)
 _COMPLEX = re.compile(r"\(?[-+]?[\d.]+(e[-+]?\d+)?\s*[-+]\s*[\d.]+(e[-+]?\d+)?[ij]\)?", re.I)
 _UNLIKE_A_ROW = re.compile(
     r"\n(?! *[-+]?[\d.]++(?:,\d++)?(?:[eE][-+]?\d+)?(?:[,;\t]| +[-+\d]))(.+)"
@@ -81,6 +82,8 @@ class Table:
 
 def read_tables(path: Path) -> dict[str, Table]:
     """A text file's table under the name "", or the table on each sheet that has one."""
+    if table := _large_clean_table(path):
+        return {"": table}
     texts = read_texts(path)
     tables = {
         name: table
@@ -103,10 +106,8 @@ def read_table(path: Path) -> Table:
     return next(iter(tables.values()))
 
 
-def parse_table(text: str, source: str) -> Table | None:
-    length, text = len(text), text.rstrip("\0")
-    if cut := _CUT_NUMBER.search(text[-40:]):
-        text = text[: -len(cut[0])]
+def _top_of_table(text: str, source: str) -> tuple[Layout, list[str], str] | None:
+    """The layout, the lines above the first row, and that row."""
     head = text[:HEAD_CHARACTERS].split("\n", MAX_PREAMBLE_LINES)
     if len(text) > HEAD_CHARACTERS or len(head) > MAX_PREAMBLE_LINES:
         head.pop()
@@ -115,7 +116,47 @@ def parse_table(text: str, source: str) -> Table | None:
     if layout is None or start is None:
         return None
     _check_size(source, 1, layout.width)
-    preamble = head[:start]
+    return layout, head[:start], head[start]
+
+
+def _table(
+    source: str, top: tuple[Layout, list[str], str], values: np.ndarray, lines: np.ndarray
+) -> Table:
+    (layout, preamble, first), width = top, values.shape[1]
+    names = (column_names(preamble, layout) + [""] * width)[:width]
+    cells = split_cells(first, layout.separator) + [""] * width
+    text_columns = {column: cells[column] for column in sorted(layout.text_columns)}
+    return Table(source, names, values, lines, preamble, text_columns)
+
+
+def _large_clean_table(path: Path) -> Table | None:
+    """Whole rows under a heading go from the disk to the parser, which can then use every core."""
+    check_file(path)
+    if path.suffix.lower() in SPREADSHEETS or path.stat().st_size < LARGE_BYTES:
+        return None
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if content[-1:] != b"\n" or content.find(b"\0") >= 0:
+            return None
+        head = found[0] if (found := _HEAD.match(content, 0, HEAD_CHARACTERS)) else b""
+    top = _top_of_table(as_text(head, path), str(path)) if head else None
+    if not top or any(line.count('"') % 2 for line in top[1]):
+        return None
+    layout, preamble, first = top
+    values = _parse_rows(path.absolute(), layout, first, skipped=len(preamble))
+    if values is None or len(_rows_of_nothing(values)):
+        return None
+    start = len(preamble) + 1
+    return _table(str(path), top, values, np.arange(start, start + len(values), dtype=np.int32))
+
+
+def parse_table(text: str, source: str) -> Table | None:
+    length, text = len(text), text.rstrip("\0")
+    if cut := _CUT_NUMBER.search(text[-40:]):
+        text = text[: -len(cut[0])]
+    if not (top := _top_of_table(text, source)):
+        return None
+    layout, preamble, _ = top
+    start = len(preamble)
     body = text[sum(map(len, preamble)) + start :]
     notes: dict[int, str] = {}
     if not (parsed := _parse_clean(body, layout)):
@@ -124,15 +165,12 @@ def parse_table(text: str, source: str) -> Table | None:
     values, rows = parsed or _parse_untidy(body, layout, start + 1, source)
     if not len(rows):
         return None
-    width = values.shape[1]
-    names = (column_names(preamble, layout) + [""] * width)[:width]
-    first = split_cells(head[start], layout.separator) + [""] * width
-    text_columns = {column: first[column] for column in sorted(layout.text_columns)}
-    is_wide = width > FEW_COLUMNS and len(rows) < MAX_COLUMNS
-    rows += start + 1
-    empty = _empty_rows(text, start, layout.separator) if is_wide else {}
-    return Table(
-        source, names, values, rows, preamble, text_columns, notes, empty, len(text) < length
+    is_wide = values.shape[1] > FEW_COLUMNS and len(rows) < MAX_COLUMNS
+    return replace(
+        _table(source, top, values, rows + start + 1),
+        notes=notes,
+        empty_rows=_empty_rows(text, start, layout.separator) if is_wide else {},
+        cut_short=len(text) < length,
     )
 
 
@@ -179,54 +217,54 @@ def _without_notes(body: str, layout: Layout, preamble: list[str]) -> tuple[str,
     return "".join([*kept, body[done:]])[1:], notes
 
 
-def _pieces(body: str) -> list[slice]:
-    """Whole lines, to be parsed side by side. A quoted cell may hold a line break."""
-    if len(body) < 2 * PIECE_CHARACTERS or '"' in body:
-        return [slice(None)]
-    starts = range(PIECE_CHARACTERS, len(body), PIECE_CHARACTERS)
-    cuts = sorted({0, len(body), *(body.find("\n", start) + 1 for start in starts)})
-    return [slice(*ends) for ends in pairwise(cuts)]
-
-
-def _parse_clean(body: str, layout: Layout) -> tuple[np.ndarray, np.ndarray] | None:
-    """The fast way, for a body of nothing but rows. Returns them and their offsets in lines."""
+def _parse_rows(
+    rows: Path | io.BytesIO, layout: Layout, first: str, skipped: int = 0
+) -> np.ndarray | None:
+    """The fast way, for nothing but rows. A line gives a row even if it is blank."""
     import pandas
 
-    first = body[: body.find("\n")] if "\n" in body else body
     width = max(layout.width, first.count(layout.separator) + 1 if layout.separator != " " else 0)
     if width > MAX_COLUMNS or (layout.decimal is None and layout.separator != "," and "," in first):
         return None
     kinds = dict.fromkeys(range(width), float) | dict.fromkeys(layout.text_columns, str)
-
-    def parse(piece: slice) -> np.ndarray:
-        frame = pandas.read_csv(
-            io.BytesIO(body[piece].encode()),
-            sep=r"\s+" if layout.separator == " " else layout.separator,
-            decimal=layout.decimal or ".",
-            header=None,
-            names=range(width),
-            index_col=False,
-            dtype=kinds if layout.text_columns else float,
-            na_values=NO_VALUE,
-            skip_blank_lines=False,
-            skipinitialspace=f"{layout.separator} " in first,  # it slows the parser by half
-        )
-        for column in layout.text_columns:
-            frame[column] = np.nan
-        return frame.to_numpy(float).T
-
-    pieces = _pieces(body)
     try:
-        with warnings.catch_warnings(action="error"), ThreadPoolExecutor(THREADS) as pool:
-            parts = list(pool.map(parse, pieces)) if pieces[1:] else [parse(pieces[0])]
+        with warnings.catch_warnings(action="error"):
+            frame = pandas.read_csv(
+                rows,
+                sep=r"\s+" if layout.separator == " " else layout.separator,
+                decimal=layout.decimal or ".",
+                header=None,
+                names=range(width),
+                index_col=False,
+                dtype=kinds if layout.text_columns else float,
+                na_values=NO_VALUE,
+                skiprows=skipped,
+                skip_blank_lines=False,
+                skipinitialspace=f"{layout.separator} " in first,  # it slows the parser by half
+                compression=None,
+            )
     except (ValueError, TypeError, Warning):
         return None
-    values = np.concatenate(parts, axis=1).T
+    for column in layout.text_columns:
+        frame[column] = np.nan
+    values = frame.to_numpy(float)
     while values.shape[1] > layout.width and np.isnan(values[:, -1]).all():
         values = values[:, :-1]
-    rows = np.arange(len(values))
+    return values
+
+
+def _rows_of_nothing(values: np.ndarray) -> np.ndarray:
     suspects = np.flatnonzero(np.isnan(values[:, 0]))
-    if len(empty := suspects[np.isnan(values[suspects]).all(1)]):
+    return suspects[np.isnan(values[suspects]).all(1)]
+
+
+def _parse_clean(body: str, layout: Layout) -> tuple[np.ndarray, np.ndarray] | None:
+    """The rows of a body that has no notes, and their offsets in lines."""
+    first = body[: body.find("\n")] if "\n" in body else body
+    if (values := _parse_rows(io.BytesIO(body.encode()), layout, first)) is None:
+        return None
+    rows = np.arange(len(values))
+    if len(empty := _rows_of_nothing(values)):
         lines = body.split("\n")
         blank = [row for row in empty if not any(split_cells(lines[row], layout.separator))]
         values, rows = np.delete(values, blank, 0), np.delete(rows, blank)

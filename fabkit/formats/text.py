@@ -28,17 +28,19 @@ def read_texts(path: Path) -> dict[str, str]:
     check_file(path)
     if path.suffix.lower() in SPREADSHEETS:
         return _sheets(path)
+    return {"": as_text(path.read_bytes(), path)}
+
+
+def as_text(content: bytes, path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    text = str(from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best() or "")
+    text = str(from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best() or "")
     if not text.rstrip("\0") or "\0" in text.rstrip("\0"):  # a crash may leave some at the end
         raise FabkitError(
             f"{path}: binary, and not a kind that fabkit reads: text, XLSX, NPY, NPZ, MAT, HDF5, "
             "TIFF, PNG or JPEG"
         )
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return {"": text}
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _sheets(path: Path) -> dict[str, str]:

@@ -82,8 +82,10 @@ def _lone_points(values: np.ndarray) -> np.ndarray:
     rough = np.quantile(np.abs(sampled - middle), [0.5, 0.97, 0.99])
     span, least = top - bottom, 5 * min(rough[2], 3 * rough[1])
     # Only points unlike a neighbour on their row can qualify, which spares most of the work.
-    change, suspect = np.diff(values, axis=1), np.zeros(values.shape, bool)
-    suspect[:, 1:] = ~(np.abs(change, out=change) <= 0.25 * span)
+    suspect, band = np.zeros(values.shape, bool), max(1, POINTS_AT_ONCE // values.shape[1])
+    for top_row in range(0, len(values), band):  # in bands that stay in the cache
+        change = np.diff(values[top_row : top_row + band], axis=1)
+        suspect[top_row : top_row + band, 1:] = ~(np.abs(change, out=change) <= 0.25 * span)
     if not suspect.any():
         return found
     suspect[:, :-1] |= suspect[:, 1:]

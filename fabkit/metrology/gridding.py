@@ -8,7 +8,7 @@ import numpy as np
 
 from fabkit.core.errors import FabkitError
 
-MAX_POINTS, SAMPLED = 100_000_000, 50_000
+MAX_POINTS, SAMPLED, POINTS_IN_CACHE = 100_000_000, 50_000, 16_000
 EMPTIEST_GRID, MOST_IN_ONE_LINE = 0.02, 0.75
 JITTER_LIMIT = 0.21
 """In steps, rms. Positions that ignore the grid altogether give 0.29."""
@@ -84,6 +84,7 @@ def _likely_lattices(positions: np.ndarray) -> Iterator[tuple[float, float]]:
     # The start shows the step, and the rest the extent.
     spread_out = positions[:: len(positions) // SAMPLED + 1]
     levels = np.unique(np.append(positions[:SAMPLED], spread_out))
+    some = spread_out[:: len(spread_out) // 2000 * 2 + 1]
     if len(levels) < 2:
         return
     gaps = np.diff(levels)
@@ -96,7 +97,7 @@ def _likely_lattices(positions: np.ndarray) -> Iterator[tuple[float, float]]:
         centres = np.bincount(cluster, levels) / np.bincount(cluster)
         apart = np.diff(centres)
         steps = np.rint(apart / np.quantile(apart, 0.25, method="lower"))
-        crowded = np.bincount(cluster[levels.searchsorted(spread_out)]).max() / len(spread_out)
+        crowded = np.bincount(cluster[levels.searchsorted(some)]).max() / len(some)
         # Seen from a far stray position, a whole scan is one cluster.
         if (steps > 0).all() and crowded < MOST_IN_ONE_LINE:
             index = np.concatenate([[0], np.cumsum(steps)])
@@ -113,20 +114,24 @@ def _populous(span: float, step: float, count: int) -> bool:
 
 
 def _snap(positions: np.ndarray, origin: float, step: float, name: str) -> _Axis:
-    scaled = positions - origin
-    scaled /= step
-    index = np.rint(scaled)
-    first, last = index.min(), index.max()
+    first, last = np.rint((np.array([positions.min(), positions.max()]) - origin) / step)
     if last - first > min(MAX_POINTS, len(positions) / EMPTIEST_GRID):
         raise FabkitError(
             f"{name} runs from {positions.min():g} to {positions.max():g} in steps of {step:.3g}, "
             f"which is {last - first:.3g} lines for {len(positions):,} readings; remove the stray "
             "position, or give the true step with --grid-step"
         )
-    scaled -= index
-    index -= first
-    jitter = float(np.sqrt(scaled @ scaled / len(scaled)))
-    return _Axis(index.astype(np.intp), origin + first * step, step, int(last - first) + 1, jitter)
+    index, squares = np.empty(len(positions), np.int32), 0.0
+    for start in range(0, len(positions), POINTS_IN_CACHE):
+        some = slice(start, start + POINTS_IN_CACHE)
+        scaled = positions[some] - origin
+        scaled /= step
+        nearest = np.rint(scaled)
+        scaled -= nearest
+        nearest -= first
+        index[some], squares = nearest, squares + np.einsum("i,i", scaled, scaled)
+    jitter = float(np.sqrt(squares / len(positions)))
+    return _Axis(index, origin + first * step, step, int(last - first) + 1, jitter)
 
 
 def _refuse_stray(positions: np.ndarray, name: str) -> None:
@@ -204,9 +209,9 @@ def find_raster(x: np.ndarray, y: np.ndarray, step: float | None = None) -> Rast
             "nearly all empty, so this is not a 2-D scan; look for stray positions, or give "
             "--grid-step"
         )
-    cell = down.index * -across.count
+    cell = np.subtract(down.count - 1, down.index, dtype=np.intp)
+    cell *= across.count
     cell += across.index
-    cell += (down.count - 1) * across.count
     jitter = max(across.jitter, down.jitter)
     order = fast_name if in_order else None
     return Raster(across.positions, down.positions[::-1], cell, order, serpentine, jitter)

@@ -16,6 +16,8 @@ def _triples(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def _slid(lines: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """Each line moved along itself, by linear interpolation."""
+    if not steps.any():
+        return lines
     source = np.arange(lines.shape[1]) - steps[:, None]
     whole = np.clip(np.floor(source).astype(int), 0, lines.shape[1] - 2)
     before, after = (np.take_along_axis(lines, whole + k, 1) for k in (0, 1))

@@ -135,7 +135,8 @@ def _masked(readings: Readings, raw: np.ndarray, mask: np.ndarray) -> tuple[Read
 
 def _with_peak(loaded: LoadedScan, raw: np.ndarray) -> LoadedScan:
     scan = loaded.scan
-    peak, kept = float(raw.flat[np.nanargmax(scan.values)]), raw[scan.measured]
+    brightest, known = scan.values == np.fmax.reduce(scan.values, None), scan.measured
+    peak, kept = float(raw.flat[brightest.argmax()]), raw.ravel() if known.all() else raw[known]
     if clipped := clipped_count(kept, at_top=peak >= kept.mean()):
         scan = scan.after(f"{clipped} readings are clipped at {peak:g}, so peaks are lost", True)
     return replace(loaded, scan=scan, clipped=clipped, peak_reading=peak)

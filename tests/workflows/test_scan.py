@@ -348,13 +348,27 @@ def test_a_stray_position_is_refused_before_the_grid_is_made(saved, far):
         read_scan(saved("x,y,v", np.append(x, far), np.append(y, far), np.append(v, 1)))
 
 
-def test_a_large_file_is_parsed_in_pieces_with_its_lines_in_order(saved, monkeypatch):
-    monkeypatch.setattr("fabkit.formats.table.PIECE_CHARACTERS", 700)
-    monkeypatch.setattr("fabkit.metrology.gridding.SAMPLED", 60)
+@pytest.mark.parametrize(
+    ("top", "newline", "end", "encoding"),
+    [
+        ("", "\n", "", "utf-8"),
+        ('Größe "5 in\n\n', "\r\n", "", "utf-8-sig"),
+        ("Größe\n", "\n", "", "cp1252"),
+        ("", "\n", "", "utf-16"),
+        ("a\rb\n", "\n", ",1,1\n", "utf-8"),
+        ("", "\n", "\n,1,1\n# done\n", "utf-8"),
+        ("", "\n", "0,7,3.5e-", "utf-8"),
+    ],
+)
+def test_a_large_file_reads_as_a_small_one(saved, monkeypatch, top, newline, end, encoding):
     path = saved("x,y,v", x, y, v)
-    assert_true_picture(read_scan(path))
-    path.write_text(path.read_text() + "\n,1,1\n")
-    assert f"from line {len(v) + 3}" in read_scan(path).warnings[0]
+    path.write_text(top + path.read_text() + end, encoding, newline=newline)
+    small = read_scan(path)
+    monkeypatch.setattr("fabkit.formats.table.LARGE_BYTES", 700)
+    monkeypatch.setattr("fabkit.metrology.gridding.SAMPLED", 60)
+    monkeypatch.setattr("fabkit.metrology.gridding.POINTS_IN_CACHE", 50)
+    assert_true_picture(large := read_scan(path))
+    assert large.steps == small.steps
 
 
 def test_a_written_scan_reads_back_as_simulated(tmp_path):

@@ -55,7 +55,7 @@ def with_scan_flags(*fields: str) -> Callable[[Callable[..., None]], Callable[..
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def run(**values: Any) -> None:
-            from fabkit.workflows.scan import ScanOptions
+            from fabkit.workflows.scan_options import ScanOptions
 
             given = {name: value for name in fields if (value := values.pop(name)) is not None}
             if "roi_mm" in given:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fabkit.core.errors import FabkitError
-from fabkit.formats.arrays import list_arrays, maps_among, matching_name
+from fabkit.formats.array_names import list_arrays, maps_among, matching_name
 from fabkit.formats.headings import MM_PER_UNIT, parse_heading, plain_unit
 from fabkit.formats.matrix import Matrix, counts_from_start, split_labels
 from fabkit.formats.scan_choices import Log, Readings, Selection

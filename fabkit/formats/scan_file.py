@@ -11,7 +11,8 @@ import numpy as np
 
 from fabkit.core.errors import FabkitError, naming
 from fabkit.core.scan import Scan
-from fabkit.formats.arrays import BINARY_SUFFIXES, NUMERIC_KINDS, matching_name, read_arrays
+from fabkit.formats.array_names import matching_name
+from fabkit.formats.arrays import BINARY_SUFFIXES, NUMERIC_KINDS, read_arrays
 from fabkit.formats.atomic import write_text
 from fabkit.formats.files import check_file
 from fabkit.formats.matrix import table_matrix

@@ -18,7 +18,7 @@ from fabkit.workflows.experiment_files import RESULTS_JSON, find_entries
 from fabkit.workflows.experiment_predictions import predict_scans
 from fabkit.workflows.experiment_scans import COLUMNS, Measured, Measurer
 from fabkit.workflows.measure import Figures
-from fabkit.workflows.scan import ScanOptions
+from fabkit.workflows.scan_options import ScanOptions
 
 FORMAT_VERSION = 1
 REPORT, RESULTS_CSV, GROUPS_CSV = "report.html", "results.csv", "groups.csv"

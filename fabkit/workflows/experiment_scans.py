@@ -18,7 +18,8 @@ from fabkit.metrology.registration import Placement
 from fabkit.workflows.experiment_files import BEAM, DARK, beside, find_object, named_in
 from fabkit.workflows.measure import grid_figures, history, period_figures, ready_to_compare
 from fabkit.workflows.references import load_reference
-from fabkit.workflows.scan import ScanOptions, bright_on_dark, read_scan
+from fabkit.workflows.scan import bright_on_dark, read_scan
+from fabkit.workflows.scan_options import ScanOptions
 from fabkit.workflows.sources import PRESETS, load_design
 
 KEPT_REFERENCES, KEPT_POINTS_A_SIDE = 64, 128

@@ -18,13 +18,8 @@ from fabkit.fabrication.heights import (
     thickness_as_wrapped,
     within_one_turn,
 )
-from fabkit.formats.arrays import (
-    list_arrays,
-    maps_among,
-    named_array,
-    only_map,
-    read_arrays,
-)
+from fabkit.formats.array_names import list_arrays, maps_among, named_array, only_map
+from fabkit.formats.arrays import read_arrays
 from fabkit.formats.files import natural_order
 from fabkit.workflows.sources import Source, load_design
 

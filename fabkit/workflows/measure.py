@@ -15,7 +15,8 @@ from fabkit.metrology.cleaning import dark_on_bright
 from fabkit.metrology.pcc import scan_pcc
 from fabkit.metrology.period import PeriodFit, fit_period
 from fabkit.metrology.reference import Reference
-from fabkit.workflows.scan import ScanOptions, bright_on_dark, load_scan, read_scan
+from fabkit.workflows.scan import bright_on_dark, load_scan, read_scan
+from fabkit.workflows.scan_options import ScanOptions
 
 if TYPE_CHECKING:  # designs load on use, since `inspect` and `period` need none
     from fabkit.workflows.sources import Source

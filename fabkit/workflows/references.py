@@ -16,7 +16,8 @@ from fabkit.formats.scan_choices import Log, Readings, Selection
 from fabkit.formats.scan_file import read_readings
 from fabkit.formats.stack_folder import kit_of
 from fabkit.metrology.reference import Reference
-from fabkit.workflows.scan import ScanOptions, read_scan
+from fabkit.workflows.scan import read_scan
+from fabkit.workflows.scan_options import ScanOptions
 from fabkit.workflows.sources import load_design
 
 DIGIT_SHAPE = (28, 28)

@@ -14,7 +14,7 @@ from fabkit.core.errors import FabkitError
 from fabkit.core.progress import Progress, part_of, silent
 from fabkit.core.stack import Stack
 from fabkit.formats import run_folder
-from fabkit.formats.atomic import check_new_folder, new_file, write_text
+from fabkit.formats.atomic import new_file, write_text
 from fabkit.formats.files import damage_named
 from fabkit.formats.json_file import json_text
 from fabkit.formats.run_folder import Checkpoint
@@ -30,6 +30,7 @@ from fabkit.training.team import Team, join_team
 from fabkit.workflows.advice import design_warnings
 from fabkit.workflows.evaluate import Data, Evaluation, evaluate, load_objects
 from fabkit.workflows.imported_layers import Imported, import_layers
+from fabkit.workflows.resuming import is_finished, open_run, refuse_other_settings
 from fabkit.workflows.sources import Source, load_design, load_stack
 
 DEFAULT_MINUTES, CHECKPOINT_SECONDS, SUMMARY_OBJECTS = 10, 5, 12
@@ -73,46 +74,6 @@ def _with_budget(
     elif recipe.recipe == "fast" and not (recipe.minutes or recipe.steps):
         changes = {"minutes": DEFAULT_MINUTES}
     return design.changed(training=changes | ({} if seed is None else {"seed": seed}))
-
-
-def _refuse_other_settings(run: Path, saved: Design, asked: Design) -> None:
-    before, now = saved.model_dump(), asked.model_dump()
-    for values in (before, now):
-        values |= {f"training.{key}": value for key, value in values.pop("training").items()}
-    if differing := [key for key in now if now[key] != before[key]]:
-        raise FabkitError(
-            f"{run} was started with another {', '.join(differing)}; to resume it leave those as "
-            f"they were, or train a new run from its layers with --start {run}"
-        )
-
-
-def _is_finished(run: Path) -> bool:
-    """Results that are older than the checkpoint belong to a run that it was to replace."""
-    summary, checkpoint = run / run_folder.SUMMARY_FILE, run / CHECKPOINT_FILE
-    return summary.is_file() and summary.stat().st_mtime >= checkpoint.stat().st_mtime
-
-
-def _refuse_used_folder(run: Path, resume: bool, force: bool) -> None:
-    stopped = (run / CHECKPOINT_FILE).is_file()
-    if stopped and not (resume or force or _is_finished(run)):
-        raise FabkitError(f"{run} holds a stopped run; pass --resume, or --force to start again")
-    check_new_folder(run, force or (resume and stopped))
-
-
-def _open_run(team: Team, run: Path, resume: bool, force: bool) -> Checkpoint | None:
-    """Only the leader looks in the folder, which other machines may not share."""
-    path, refusal, content = run / CHECKPOINT_FILE, "", b""
-    if team.leads:
-        try:
-            _refuse_used_folder(run, resume, force)
-        except FabkitError as error:
-            refusal = str(error)
-        if resume and path.is_file():
-            content = path.read_bytes() or b"empty"
-    if refusal := team.from_leader(refusal.encode()).decode():
-        raise FabkitError(refusal)
-    content = team.from_leader(content)
-    return run_folder.parse_checkpoint(content, path) if content else None
 
 
 def _trainer(
@@ -166,12 +127,12 @@ def train(
         start, notes = import_layers(design, start)
         design = start.design
     with join_team(device) as team:
-        saved = _open_run(team, run, resume, force) if run else None
+        saved = open_run(team, run, resume, force) if run else None
         if run and saved:
             kept = saved.design.training.model_dump(include={"minutes", "steps", "seed"})
             design = design if saved.start is None else saved.design
             design = _with_budget(design.changed(training=kept), minutes, steps, seed)
-            _refuse_other_settings(run, saved.design, design)
+            refuse_other_settings(run, saved.design, design)
             first, began = saved.start, began - saved.state.seconds
         else:
             design = _with_budget(design, minutes, steps, seed)
@@ -181,7 +142,7 @@ def train(
         if saved and saved.fingerprint != objects.fingerprint:
             raise FabkitError(f"{run} was started on other objects ({saved.data}); give those")
         trainer = _trainer(design, objects, team, first, saved, run)
-        writes = team.leads and run is not None and not (trainer.finished and _is_finished(run))
+        writes = team.leads and run is not None and not (trainer.finished and is_finished(run))
         origin = (_where(data, objects), objects.fingerprint, first)
 
         def save() -> None:

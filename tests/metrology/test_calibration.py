@@ -10,7 +10,7 @@ from fabkit.formats.calibration_file import read_calibration
 from fabkit.formats.scan_file import write_scan
 from fabkit.metrology.calibration import Calibration
 from fabkit.workflows.measure import inspect_scan, measure_pcc
-from fabkit.workflows.scan import ScanOptions
+from fabkit.workflows.scan_options import ScanOptions
 
 ATTENUATION_DB = np.arange(0.0, 80, 10)
 POWERS = 10 ** (-ATTENUATION_DB / 10)

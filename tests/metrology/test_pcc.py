@@ -7,7 +7,8 @@ from fabkit.core.scan import Scan
 from fabkit.metrology.correlation import SlidingPearson, pearson
 from fabkit.metrology.pcc import TURNS, scan_pcc
 from fabkit.metrology.reference import Reference
-from fabkit.workflows.scan import ScanOptions, read_scan
+from fabkit.workflows.scan import read_scan
+from fabkit.workflows.scan_options import ScanOptions
 
 PITCH = 0.25
 LETTER_F = np.zeros((168, 168))

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from fabkit.formats.arrays import read_array
-from fabkit.workflows.scan import ScanOptions, read_scan
+from fabkit.workflows.scan import read_scan
+from fabkit.workflows.scan_options import ScanOptions
 
 SCANS = {
     "thz_serpentine_dbm.csv": (10, 10, 1, 1, -42.214695, -3.746, -52.269001),

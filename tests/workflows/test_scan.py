@@ -10,7 +10,8 @@ from fabkit.core.errors import FabkitError
 from fabkit.core.scan import Scan
 from fabkit.formats.scan_file import write_scan
 from fabkit.metrology.correlation import pearson
-from fabkit.workflows.scan import ScanOptions, load_scan, read_scan
+from fabkit.workflows.scan import load_scan, read_scan
+from fabkit.workflows.scan_options import ScanOptions
 
 X, Y = np.arange(-11.0, 13), 0.5 * np.arange(14, -16, -1)
 

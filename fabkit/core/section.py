@@ -5,7 +5,8 @@ from typing import Any, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 
-LONGEST_MM = 10_000
+LONGEST_MM = 1e9
+"""Only so that no sum of lengths overflows."""
 
 
 class Section(BaseModel):

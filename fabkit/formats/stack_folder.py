@@ -36,8 +36,8 @@ def write_stack(folder: Path, stack: Stack) -> None:
 def _read_layers(path: Path) -> np.ndarray:
     try:
         # Mapping checks the header against the file's size before any memory is taken.
-        return np.array(np.load(path, mmap_mode="r"), dtype=float)
-    except (ValueError, EOFError):
+        return np.asarray(np.load(path, mmap_mode="r")).astype(float, casting="same_kind")
+    except (ValueError, EOFError, TypeError):
         raise FabkitError(f"{path}: not a complete array of numbers") from None
 
 

@@ -55,7 +55,7 @@ def init_design(out: str | Path, preset: Source = "form3", force: bool = False) 
     The name is engraved on the parts, so a preset's gives way to the file's.
     """
     design, stem = load_design(preset), Path(out).stem.encode(errors="replace").decode()
-    if design.name in PRESETS and stem not in ("design", ""):
+    if preset in PRESETS and stem not in ("design", ""):
         design = design.changed(name=stem[:80])
     write_text(Path(out), design_toml(design), force)
     return design

@@ -76,3 +76,10 @@ def test_diffusers_have_the_statistics_of_smoothed_white_noise(reading, sigma_pi
 def test_a_seed_gives_the_same_diffuser_at_any_pitch():
     fine = Design().changed(grid={"rows": 720, "columns": 720, "pitch_mm": 0.1})
     assert fine.diffuser_height_mm(5)[1::3, 1::3] == pytest.approx(Design().diffuser_height_mm(5))
+
+
+def test_a_design_started_from_a_preset_takes_its_files_name(tmp_path):
+    assert fabkit.init_design(tmp_path / "mine.toml") == fabkit.load_design(tmp_path / "mine.toml")
+    assert fabkit.load_design(tmp_path / "mine.toml").name == "mine"
+    own = fabkit.load_design("form3")
+    assert fabkit.init_design(tmp_path / "copy.toml", own) == own

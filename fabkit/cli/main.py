@@ -51,4 +51,6 @@ def main() -> None:
             raise  # torch reports a lack of memory as this, among other things
         sys.exit("error: not enough memory for this job; use a smaller grid or input")
     finally:
-        gc.freeze()  # or leaving would take a tenth to half a second, to collect every module
+        # Leaving takes up to half a second to collect every module. manifold3d would cry leak.
+        if "manifold3d" not in sys.modules:
+            gc.freeze()

@@ -57,13 +57,16 @@ def unused_name(path: Path) -> Path:
 def _abandoned(draft: Path) -> bool:
     """Whether the draft's process has gone. On Windows the question would end the process."""
     try:
-        if os.name == "posix":
-            os.kill(int(draft.name.split("-")[1]), 0)
+        pid = int(draft.name.split("-")[1])
+        if pid != os.getpid():  # in a container, every run may have the same number
+            if os.name == "posix":
+                os.kill(pid, 0)
+            return False
     except ProcessLookupError:
-        return not any(draft.rglob(f"{REPLACED}*"))  # those are an earlier result
-    except (OSError, ValueError, OverflowError):
         pass
-    return False
+    except (OSError, ValueError, OverflowError):
+        return False
+    return not any(draft.rglob(f"{REPLACED}*"))  # those are an earlier result
 
 
 @lru_cache(64)
@@ -120,25 +123,21 @@ def write_text(path: Path, text: str, force: bool = False) -> None:
         draft.write_text(text, encoding="utf-8", errors="replace", newline="\n")
 
 
-def _moves(draft: Path, folder: Path, clears: bool) -> Iterator[tuple[Path, Path]]:
+def _moves(draft: Path, folder: Path, adding: bool, top: bool) -> Iterator[tuple[Path, Path]]:
     """The renames that put a draft's entries in `folder`, and what they replace in the draft."""
-    entries = sorted(draft.iterdir())
-    kinds, names = {entry.suffix for entry in entries}, {entry.name for entry in entries}
+    new = {entry.name: entry for entry in sorted(draft.iterdir())}
+    stale = set() if adding or top else {one.suffix for one in new.values() if one.is_file()}
     for old in sorted(folder.iterdir()):
-        merges = old.is_dir() and (draft / old.name).is_dir()
-        if merges:
-            entries.remove(draft / old.name)
-        elif old.name in names or (clears and old.suffix in kinds):
+        if old.is_dir() and (draft / old.name).is_dir():
+            yield from _moves(new.pop(old.name), old, adding, top=False)
+        elif old.name in new or old.suffix in stale:
             yield old, draft / f"{REPLACED}{old.name}"
-    yield from ((entry, folder / entry.name) for entry in entries)
+    yield from ((entry, folder / name) for name, entry in new.items())
 
 
 def _swap_in(draft: Path, folder: Path, adding: bool) -> None:
     """All of the draft's entries, or none."""
-    moves = list(_moves(draft, folder, clears=False))
-    for inner in sorted(draft.glob("*/")):
-        if inner.is_dir() and (folder / inner.name).is_dir():
-            moves += _moves(inner, folder / inner.name, clears=not adding)
+    moves = list(_moves(draft, folder, adding, top=True))
     try:
         for source, target in moves:
             source.rename(target)

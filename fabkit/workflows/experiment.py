@@ -133,7 +133,7 @@ def _doubts(rows: list[Figures], other_files: list[str]) -> list[str]:
         doubts.append(f"{flagged} of {len(rows)} scans have warnings; see each in the report")
     if unmatched := [r["file"] for r in rows if r["kit"] and not (r["object"] or r["error"])]:
         doubts.append(
-            f"no PCC for {_some(unmatched)}: the name holds that of no object_*.stl in the kit; "
+            f"no PCC for {_some(unmatched)}: no stencil of the kit is named in the file's name; "
             "rename it, pass --reference, or list the scans in a table"
         )
     if other_files:

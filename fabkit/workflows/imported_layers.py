@@ -56,7 +56,7 @@ def _file_or_array(source: Any) -> Layers:
     if isinstance(source, str | Path):
         return source
     array = np.asarray(source.detach().cpu() if hasattr(source, "detach") else source)
-    return np.array(array.ravel().tolist()) if array.dtype.hasobject else array
+    return np.array(array.ravel("F").tolist()) if array.dtype.hasobject else array
 
 
 def _arrays(source: Layers, keys: Sequence[str]) -> list[tuple[str, np.ndarray]]:

@@ -1,5 +1,6 @@
 """Whole commands under limits that the system enforces."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -40,7 +41,7 @@ def limited(limit, folder, words):
     script = f"{limit}; from fabkit.cli.main import main; main()"
     command = [sys.executable, "-B", "-c", script, *words.split()]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120)
-    assert "Traceback" not in done.stderr and ".partial" not in done.stderr
+    assert not re.search(r"Traceback|\.partial|leaked", done.stderr)
     return done
 
 

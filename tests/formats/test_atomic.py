@@ -92,3 +92,19 @@ def test_a_folder_that_exists_is_filled_without_touching_its_parent(tmp_path):
 def test_the_longest_name_can_be_written(tmp_path):
     write_text(tmp_path / ("n" * 250 + ".csv"), "text")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["text"]
+
+
+def test_folders_are_replaced_at_every_depth(tmp_path):
+    for name in ("kit/stl/a.stl", "kit/stl/old.stl", "kit/stl/a.form"):
+        write_text(tmp_path / name, "earlier")
+    with new_folder(tmp_path, force=True) as draft:
+        write_text(draft / "kit/stl/a.stl", "new")
+    found = {path.name: path.read_text() for path in tmp_path.rglob("*.*")}
+    assert found == {"a.stl": "new", "a.form": "earlier"}
+
+
+def test_a_killed_command_with_this_ones_process_number_is_no_obstacle(tmp_path):
+    (tmp_path / f".partial-{os.getpid()}-kit").mkdir()
+    with new_folder(tmp_path / "kit"):
+        pass
+    assert [path.name for path in tmp_path.iterdir()] == ["kit"]

@@ -90,7 +90,7 @@ def _records(lines: list[str], start: int) -> Iterator[tuple[int, str]]:
 
 def read_experiment(path: Path) -> list[Entry]:
     for text in read_texts(path).values():
-        lines = text.split("\n")
+        lines = text.rstrip("\0").split("\n")
         if heading := _heading(lines):
             break
     else:

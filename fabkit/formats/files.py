@@ -47,6 +47,6 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def natural_order(name: str | Path) -> str:
+def natural_order(name: str) -> str:
     """A key that puts layer2 before layer10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name).lower())
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)

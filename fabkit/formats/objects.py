@@ -18,7 +18,7 @@ from fabkit.core.targets import resizing_matrix
 from fabkit.formats.arrays import read_array
 from fabkit.formats.atomic import new_file
 from fabkit.formats.files import checksum
-from fabkit.formats.images import IMAGE_SUFFIXES, read_image
+from fabkit.formats.images import read_image
 
 MNIST_URL = "https://ossci-datasets.s3.amazonaws.com/mnist/"
 MNIST_SHA256 = {
@@ -29,6 +29,8 @@ MNIST_SHA256 = {
 }
 MAX_DOWNLOAD_BYTES, MAX_PIXELS = 20_000_000, 2_000_000_000
 IDX_IMAGES = b"\x00\x00\x08\x03"
+TRAINING_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"}
+"""Fewer than `read_image` takes. More would change a folder's fingerprint, and stop a resume."""
 MAX_IMAGE_SIDE = 160
 TEST_NAMES = ("t10k", "test")
 
@@ -98,7 +100,7 @@ def _read_folder(folder: Path, progress: Progress) -> np.ndarray:
     paths = sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
+        if path.suffix.lower() in TRAINING_SUFFIXES and not path.name.startswith(".")
     )
     if not paths:
         raise FabkitError(f"{folder}: holds neither IDX training images nor picture files")

@@ -31,7 +31,7 @@ def outline_svg(shape: Geometry, title: str) -> str:
 
 def read_outline(path: Path) -> Geometry:
     """Polygons in millimetres about the axis, as `shape.wkt` spells them."""
-    text = "".join(read_texts(path).values())
+    text = "".join(read_texts(path).values()).rstrip("\0")
     with (
         damage_named(path, "an outline in WKT, such as POLYGON ((...))"),
         np.errstate(all="ignore"),

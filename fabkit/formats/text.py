@@ -24,7 +24,10 @@ _GROUPED = {
 
 
 def read_texts(path: Path) -> dict[str, str]:
-    """A text file under the name "", or each sheet of a workbook as tab-separated text."""
+    """A text file under the name "", or each sheet of a workbook as tab-separated text.
+
+    The NUL bytes that a crash leaves at the end are kept, so that a reader can tell.
+    """
     check_file(path)
     if path.suffix.lower() in SPREADSHEETS:
         return _sheets(path)

@@ -29,7 +29,7 @@ def find_entries(source: Path, skipped: set[Path]) -> tuple[list[Entry], Path, l
         return read_experiment(source), source.parent, []
     entries, folders, others = [], [source], []
     for folder in folders:
-        for path in sorted(folder.iterdir(), key=natural_order):
+        for path in sorted(folder.iterdir(), key=lambda path: natural_order(path.name.lower())):
             if path.name.startswith((".", "~$", "__MACOSX")) or path.resolve() in skipped:
                 continue
             if path.is_dir():

@@ -14,6 +14,7 @@ SAME = {
         "file,object,group,step_mm", "Scan File,Reference,Condition,Step (mm)"
     ),
     "units and remarks": CLEAN.replace("_mm\n", "\n,,,mm\n# first day\n"),
+    "padded with NUL": CLEAN + "\0" * 9,
     "quoted": CLEAN.replace("a 1.csv", '"a\n1.csv"').replace("\n", "\r\n"),
 }
 

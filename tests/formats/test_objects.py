@@ -77,6 +77,13 @@ def test_pictures_of_a_folder_keep_their_shape_and_sense(tmp_path):
     assert (rows.min(), rows.max(), columns.min(), columns.max()) == (40, 79, 0, 79)
 
 
+def test_a_preview_beside_the_pictures_leaves_the_fingerprint_alone(tmp_path):
+    Image.fromarray(PICTURES[0]).save(tmp_path / "a.png")
+    before = load_objects(tmp_path).fingerprint
+    Image.fromarray(PICTURES[1]).save(tmp_path / "preview.gif")
+    assert load_objects(tmp_path).fingerprint == before
+
+
 def test_an_array_with_a_gap_is_refused_by_its_number(tmp_path):
     pictures = PICTURES.astype(float)
     pictures[4, 0, 0] = np.nan

@@ -61,6 +61,13 @@ def test_layers_keep_their_order_and_orientation(tmp_path, write):
     assert "3 x 8 x 12" in warnings[-1]
 
 
+def test_files_without_numbers_keep_the_order_given_whatever_their_case(tmp_path):
+    files = [tmp_path / name for name in ("Near.npy", "Then.npy", "far.npy")]
+    for file, layer in zip(files, PHASE, strict=True):
+        np.save(file, layer)
+    np.testing.assert_allclose(imported(files)[0].phase_rad, PHASE, atol=1e-4)
+
+
 @pytest.mark.parametrize(("unit", "turn"), [("deg", 360), ("cycles", 1)])
 def test_phase_units_agree(unit, turn):
     stack, _ = imported([PHASE / (2 * np.pi) * turn], unit)

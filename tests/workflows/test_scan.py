@@ -372,6 +372,13 @@ def test_a_large_file_reads_as_a_small_one(saved, monkeypatch, top, newline, end
     assert large.steps == small.steps
 
 
+def test_a_large_file_names_the_line_of_a_bad_row(saved, monkeypatch):
+    monkeypatch.setattr("fabkit.formats.table.LARGE_BYTES", 700)
+    path = saved("x,y,v", x, y, v)
+    path.write_text(path.read_text() + "\n,1,1\n")
+    assert f"from line {len(v) + 3}" in read_scan(path).warnings[0]
+
+
 def test_a_written_scan_reads_back_as_simulated(tmp_path):
     write_scan(tmp_path / "s.csv", Scan(TRUTH, X, Y, simulated=True), "1,2,3\n=1,=SUM(A1)")
     scan = read_scan(tmp_path / "s.csv")

@@ -1,6 +1,6 @@
 """The one error that users are meant to read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -17,3 +17,9 @@ def naming(source: object) -> Iterator[None]:
         if str(error).startswith((f"{source}:", f"{source},")):
             raise
         raise FabkitError(f"{source}: {error}") from None
+
+
+def list_some(names: Sequence[str], most: int) -> str:
+    """The first few for a message, and a count of the rest."""
+    more = len(names) - most
+    return ", ".join(names[:most]) + (f" and {more} more" if more > 0 else "")

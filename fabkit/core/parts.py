@@ -9,6 +9,7 @@ from fabkit.core.section import Section, at_least_mm
 Length = Annotated[float, at_least_mm(0.05), Field(le=2000)]
 Mount = Literal["metric", "imperial", "metric-post", "imperial-post"]
 MAX_LISTED = 100
+MAX_LAYER_PIXELS = 2_000_000
 
 
 class Parts(Section):

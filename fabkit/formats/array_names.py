@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from fabkit.core.errors import FabkitError
+from fabkit.core.errors import FabkitError, list_some
 
 LISTED_CANDIDATES = 12
 
@@ -14,8 +14,7 @@ def list_arrays(arrays: Mapping[str, np.ndarray]) -> str:
     listed = [
         f"{name} ({' x '.join(map(str, array.shape)) or 1})" for name, array in arrays.items()
     ]
-    more = len(listed) - LISTED_CANDIDATES
-    return ", ".join(listed[:LISTED_CANDIDATES]) + (f" and {more} more" if more > 0 else "")
+    return list_some(listed, LISTED_CANDIDATES)
 
 
 def matching_name(names: Mapping[str, object], key: str) -> str | None:

@@ -57,15 +57,26 @@ def _npz(path: Path) -> Any:
         return {name[:-4]: _npy_array(archive.open(name), path) for name in members}
 
 
-def _hdf5(path: Path, load: bool = True) -> Any:
+def _check_hdf5_sizes(path: Path) -> None:
     import h5py
 
-    arrays, sizes = {}, []
+    sizes = []
 
     def measure(name: str, item: Any) -> None:
         if isinstance(item, h5py.Dataset) and item.shape is not None:
             check_size(path, item.shape, name)
             sizes.append(math.prod(item.shape))
+
+    with h5py.File(path, "r") as file:
+        file.visititems(measure)
+    _check_total(path, sizes)
+
+
+def _hdf5(path: Path) -> Any:
+    import h5py
+
+    _check_hdf5_sizes(path)
+    arrays = {}
 
     def visit(name: str, item: Any) -> None:
         for key in item.attrs:
@@ -78,11 +89,8 @@ def _hdf5(path: Path, load: bool = True) -> Any:
             arrays[f"{name} [{unit}]" if isinstance(unit, str) and unit else name] = item[()]
 
     with h5py.File(path, "r") as file:
-        file.visititems(measure)
-        _check_total(path, sizes)
-        if load:
-            visit("", file)
-            file.visititems(visit)
+        visit("", file)
+        file.visititems(visit)
     return arrays
 
 
@@ -92,7 +100,7 @@ def _mat(path: Path) -> Any:
     from scipy.io import whosmat
 
     if h5py.is_hdf5(path):
-        _hdf5(path, load=False)
+        _check_hdf5_sizes(path)
     else:
         for name, shape, _ in (stored := whosmat(path)):
             check_size(path, shape, name)
@@ -141,8 +149,9 @@ def read_arrays(path: str | Path) -> dict[str, np.ndarray]:
     path = Path(path)
     if path.suffix.lower() not in _READERS:
         tables = read_tables(path)
-        for table in (table for table in tables.values() if table.cut_short):
-            raise FabkitError(f"{path}: cut short after line {table.lines[-1]}; save it again")
+        for table in tables.values():
+            if table.cut_short:
+                raise FabkitError(f"{path}: cut short after line {table.lines[-1]}; save it again")
         return {name or path.stem: table_matrix(table).values for name, table in tables.items()}
     check_file(path)
     kind, reader = _READERS[path.suffix.lower()]

@@ -15,7 +15,7 @@ DRAFT_NAME_LETTERS = 50
 """Of the target's name, so that the draft's is never the one that is too long."""
 
 
-def is_unused(folder: Path) -> bool:
+def _is_unused(folder: Path) -> bool:
     """Whether it holds nothing, or only the drafts of killed commands."""
     return all(entry.name.startswith(DRAFT) for entry in folder.glob("*"))
 
@@ -44,7 +44,7 @@ def check_new_file(path: Path, force: bool) -> None:
 
 def check_new_folder(path: Path, force: bool) -> None:
     """The same. An empty folder is free to use."""
-    _check_place(path, path, not (force or is_unused(path)))
+    _check_place(path, path, not (force or _is_unused(path)))
 
 
 def unused_name(path: Path) -> Path:

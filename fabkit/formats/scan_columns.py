@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from fabkit.core.errors import FabkitError
+from fabkit.core.errors import FabkitError, list_some
 from fabkit.formats.headings import ANGLES, DECIBELS, MM_PER_UNIT, VOLTS_PER_UNIT, parse_heading
 from fabkit.formats.scan_choices import Log, Selection
 from fabkit.formats.table import Table
@@ -13,7 +13,7 @@ from fabkit.formats.text import is_number
 from fabkit.metrology.correlation import pearson
 from fabkit.metrology.gridding import find_raster
 
-SAMPLED_ROWS = 50_000
+SAMPLED_ROWS, LISTED_COLUMNS = 50_000, 14
 INDEX = ("index", "idx", "i", "j", "ix", "iy", "row", "col", "column", "px")
 SWEPT = ("z", "plane", "freq", "frequency", "wavelength", "distance", "delay")
 LOCK_IN = ("lockin", "lock", "lia", "li", "sr830", "sr860", "demod", "signal", "ch1", "ch2")
@@ -67,7 +67,7 @@ def _same_number(a: str, b: str) -> bool:
 
 def list_columns(table: Table, columns: list[int] | None = None) -> str:
     labels = [table.label(column) for column in columns or range(len(table.names))]
-    return ", ".join(labels[:14]) + (f" and {len(labels) - 14} more" if labels[14:] else "")
+    return list_some(labels, LISTED_COLUMNS)
 
 
 def _varies(table: Table, column: int) -> bool:

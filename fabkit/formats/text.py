@@ -38,7 +38,8 @@ def as_text(content: bytes, path: Path) -> str:
     from charset_normalizer import from_bytes
 
     text = str(from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best() or "")
-    if not text.rstrip("\0") or "\0" in text.rstrip("\0"):  # a crash may leave some at the end
+    written = text.rstrip("\0")  # a crash may leave some at the end
+    if not written or "\0" in written:
         raise FabkitError(
             f"{path}: binary, and not a kind that fabkit reads: text, XLSX, NPY, NPZ, MAT, HDF5, "
             "TIFF, PNG or JPEG"

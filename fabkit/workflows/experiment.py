@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from fabkit import __version__
-from fabkit.core.errors import FabkitError
+from fabkit.core.errors import FabkitError, list_some
 from fabkit.core.progress import Progress, part_of, silent
 from fabkit.core.scan import Scan
 from fabkit.formats.atomic import check_new_folder, new_folder, unused_name
@@ -122,22 +122,20 @@ def analyze(
     return result
 
 
-def _some(names: list[str]) -> str:
-    more = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
-
-
 def _doubts(rows: list[Figures], other_files: list[str]) -> list[str]:
     doubts = []
     if flagged := sum(bool(row["warnings"]) for row in rows):
         doubts.append(f"{flagged} of {len(rows)} scans have warnings; see each in the report")
     if unmatched := [r["file"] for r in rows if r["kit"] and not (r["object"] or r["error"])]:
         doubts.append(
-            f"no PCC for {_some(unmatched)}: no stencil of the kit is named in the file's name; "
+            f"no PCC for {list_some(unmatched, MOST_NAMED)}: "
+            "no stencil of the kit is named in the file's name; "
             "rename it, pass --reference, or list the scans in a table"
         )
     if other_files:
-        doubts.append(f"passed over {_some(other_files)}; a table can list any that is a scan")
+        doubts.append(
+            f"passed over {list_some(other_files, MOST_NAMED)}; a table can list any that is a scan"
+        )
     return doubts
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from fabkit.core.design import ROUNDING_MM
 from fabkit.core.errors import FabkitError, naming
+from fabkit.core.parts import MAX_LAYER_PIXELS
 from fabkit.core.stack import Stack
 from fabkit.fabrication.catalogue import Part, fixed_parts, relief_parts
 from fabkit.fabrication.fit import DISTANCE_TOLERANCE_MM
@@ -20,8 +21,6 @@ from fabkit.fabrication.terraces import check_thickness
 from fabkit.formats.design_file import design_toml
 from fabkit.workflows.advice import check_frames_fit, scan_warnings
 from fabkit.workflows.kit_inputs import Picture, diffuser_seeds, stencil_openings
-
-MAX_LAYER_PIXELS = 2_000_000
 
 
 @dataclass(frozen=True)

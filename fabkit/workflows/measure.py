@@ -1,4 +1,4 @@
-"""One scan in, its figures out. It may be anything that `read_scan` takes."""
+"""One scan in, its figures out. A file or numbers; all but `inspect_scan` take a `Scan` too."""
 
 from dataclasses import asdict, replace
 from pathlib import Path

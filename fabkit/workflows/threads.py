@@ -6,11 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from fabkit.core.design import Design
+from fabkit.core.parts import MAX_LAYER_PIXELS
 from fabkit.core.progress import Progress
 
 MOST_THREADS = 4
-MOST_PIXELS_AT_ONCE = 2_000_000
-"""As many as in one layer of the largest kit, so that threads never need more memory than that."""
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -19,7 +18,8 @@ def each_part(
     job: Callable[[Item], Result], items: Mapping[str, Item], design: Design, progress: Progress
 ) -> list[Result]:
     """In order. NumPy, zlib and hashing free the interpreter, so threads do share the work."""
-    fitting = max(1, MOST_PIXELS_AT_ONCE // (design.grid.rows * design.grid.columns))
+    # Together the threads never need more memory than one layer of the largest kit.
+    fitting = max(1, MAX_LAYER_PIXELS // (design.grid.rows * design.grid.columns))
     pool = ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1, fitting))
     try:
         futures = {name: pool.submit(job, item) for name, item in items.items()}
